@@ -1,0 +1,1 @@
+"""The graph: its connection, its migrations and every Cypher statement."""

@@ -1,0 +1,32 @@
+"""The failures that are reported in one line. Any other exception is a bug."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class WardgraphError(Exception):
+    """A failure whose message names its cause."""
+
+    exit_code = 1
+
+
+class InputError(WardgraphError):
+    """A file, name or option is wrong, or an earlier step has not been run."""
+
+    exit_code = 2
+
+
+class OperationalError(WardgraphError):
+    """The request was sound, but the server or the machine could not carry it out."""
+
+
+class LoginError(OperationalError):
+    """The server refused the credentials, so trying again cannot help."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> InputError:
+    """The error for a mistyped name, with the nearest real one."""
+    names = sorted(known)
+    if nearest := get_close_matches(name, names, n=1):
+        return InputError(f"Unknown {kind} {name!r}. Did you mean {nearest[0]!r}?")
+    return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(names) or 'none'}.")

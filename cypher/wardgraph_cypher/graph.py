@@ -1,0 +1,126 @@
+"""One connection to Neo4j. Retries and the wording of server failures live here and nowhere else."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import neo4j
+from neo4j import exceptions
+
+from wardgraph_cypher.errors import InputError, LoginError, OperationalError
+
+T = TypeVar("T")
+Row = dict[str, Any]
+
+_STATEMENTS = Path(__file__).parent / "statements"
+_RETRY_SECONDS = 10
+
+# The driver logs each retry, and a server's message can quote patient values.
+logging.getLogger("neo4j").addHandler(logging.NullHandler())
+
+
+@cache
+def statement(name: str) -> str:
+    """The text of `statements/NAME.cypher`."""
+    return (_STATEMENTS / f"{name}.cypher").read_text(encoding="utf-8")
+
+
+class Transaction:
+    """Runs named statements that commit together."""
+
+    def __init__(self, managed: neo4j.ManagedTransaction) -> None:
+        self._managed = managed
+
+    def run(self, name: str, /, **parameters: Any) -> list[Row]:
+        return [dict(record.items()) for record in self._managed.run(statement(name), parameters)]
+
+
+class Graph:
+    """A thread-safe connection on which every read sees the writes made before it."""
+
+    def __init__(self, uri: str, user: str, password: str, database: str = "neo4j") -> None:
+        self.uri = uri
+        self._database = database
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        try:
+            self._driver = neo4j.GraphDatabase.driver(
+                uri,
+                auth=(user, password),
+                connection_timeout=10,
+                max_transaction_retry_time=_RETRY_SECONDS,
+                notifications_min_severity="OFF",
+                telemetry_disabled=True,
+            )
+        except (exceptions.ConfigurationError, ValueError) as error:
+            raise InputError(f"NEO4J_URI should look like bolt://host:7687. {error}") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._driver.close()
+
+    def ping(self) -> None:
+        """Fail at once, with no retry, unless the database answers."""
+        with self._session(neo4j.READ_ACCESS) as session:
+            session.run("RETURN 1").consume()
+
+    def read(self, name: str, /, **parameters: Any) -> list[Row]:
+        with self._session(neo4j.READ_ACCESS) as session:
+            return session.execute_read(lambda managed: Transaction(managed).run(name, **parameters))
+
+    def write(self, name: str, /, **parameters: Any) -> list[Row]:
+        return self.transact(lambda transaction: transaction.run(name, **parameters))
+
+    def write_batches(self, name: str, rows: Sequence[Any], /, size: int = 2_000, **parameters: Any) -> None:
+        """Run a statement over `$rows`, one transaction a batch."""
+        for start in range(0, len(rows), size):
+            self.write(name, rows=rows[start : start + size], **parameters)
+
+    def transact(self, work: Callable[[Transaction], T]) -> T:
+        """Commit all of `work` or none of it. It may be retried, so it must be idempotent."""
+        with self._session(neo4j.WRITE_ACCESS) as session:
+            return session.execute_write(lambda managed: work(Transaction(managed)))
+
+    def run_text(
+        self, cypher: str, parameters: Row | None = None, *, write: bool = False
+    ) -> tuple[list[str], list[neo4j.Record]]:
+        """Run one statement unchanged, in its own transaction, and return its columns and records."""
+        with self._session(neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS) as session:
+            try:
+                result = session.run(cypher, parameters)
+                return list(result.keys()), list(result)
+            except exceptions.ClientError as error:
+                if error.code == "Neo.ClientError.Statement.AccessMode":
+                    raise InputError("This Cypher writes, and only reading is allowed here.") from None
+                if ".Statement." in (error.code or ""):
+                    raise InputError(f"Neo4j refused the Cypher: {_first_line(error)}") from None
+                raise
+
+    @contextmanager
+    def _session(self, access: str) -> Iterator[neo4j.Session]:
+        try:
+            with self._driver.session(
+                database=self._database, default_access_mode=access, bookmark_manager=self._bookmarks
+            ) as session:
+                yield session
+        except exceptions.AuthError as error:
+            raise LoginError(
+                f"Neo4j at {self.uri} refused the login. Check NEO4J_USERNAME and NEO4J_PASSWORD."
+            ) from error
+        except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
+            raise OperationalError(
+                f"Neo4j at {self.uri} is not answering. Check that it is up, then run the command again."
+            ) from error
+        except (exceptions.Neo4jError, exceptions.DriverError) as error:
+            raise OperationalError(f"Neo4j at {self.uri} failed: {_first_line(error)}") from error
+
+
+def _first_line(error: Exception) -> str:
+    return str(getattr(error, "message", None) or error).partition("\n")[0]

@@ -1,0 +1,63 @@
+"""The named queries in `library/`. Each file opens with its question and a comment line a parameter."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wardgraph_cypher.errors import InputError, unknown
+
+_FOLDER = Path(__file__).parent / "library"
+# `// $name: type` then `?` if optional or `=default`, then a description.
+_PARAMETER = re.compile(r"^// \$(\w+): (\w+)(\?)?(?:=(\S+))? (.+)$", re.MULTILINE)
+_TYPES: dict[str, Callable[[Any], object]] = {
+    "dataset": str,
+    "model": str,
+    "stay": str,
+    "integer": int,
+    "horizon": lambda value: value if value == "hospital" else int(value),
+}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: str
+    required: bool
+    default: str | None
+    description: str
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    summary: str
+    parameters: dict[str, Parameter]
+    cypher: str
+
+    def bind(self, given: Mapping[str, object]) -> dict[str, object]:
+        for name in given.keys() - self.parameters.keys():
+            raise unknown("parameter", name, self.parameters)
+        values = {}
+        for name, parameter in self.parameters.items():
+            value = given.get(name, parameter.default)
+            if value is None and parameter.required:
+                raise InputError(f"Query {self.name} needs --param {name}=... ({parameter.description}).")
+            try:
+                values[name] = None if value is None else _TYPES[parameter.type](value)
+            except ValueError:
+                raise InputError(f"{value!r} does not suit {name} ({parameter.description}).") from None
+        return values
+
+
+def library() -> dict[str, Question]:
+    questions = {}
+    for path in sorted(_FOLDER.glob("*.cypher")):
+        cypher = path.read_text(encoding="utf-8")
+        parameters = {
+            name: Parameter(name, kind, not (optional or default), default or None, description)
+            for name, kind, optional, default, description in _PARAMETER.findall(cypher)
+        }
+        questions[path.stem] = Question(path.stem, cypher.partition("\n")[0][3:], parameters, cypher)
+    return questions

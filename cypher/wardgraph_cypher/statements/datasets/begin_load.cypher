@@ -1,0 +1,7 @@
+// A load is identified by its inputs, so running it again finishes the same run.
+MERGE (d:Dataset {id: $dataset})
+ON CREATE SET d += $properties
+MERGE (run:Run {id: $run})
+ON CREATE SET run.kind = 'load', run.started_at = datetime({epochMillis: $now}), run.inputs = $inputs
+MERGE (run)-[:LOADED]->(d)
+RETURN run.finished_at IS NOT NULL AS finished

@@ -1,0 +1,2 @@
+MATCH (run:Run {id: $run})
+SET run.finished_at = coalesce(run.finished_at, datetime({epochMillis: $now}))

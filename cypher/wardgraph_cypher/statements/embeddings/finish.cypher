@@ -1,0 +1,2 @@
+MATCH (e:Embedding {id: $id})
+SET e.finished_at = datetime({epochMillis: $now})

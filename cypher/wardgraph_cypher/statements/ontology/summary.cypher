@@ -1,0 +1,5 @@
+MATCH (o:Ontology {id: 'hp'})
+RETURN o.release AS release,
+       COUNT { (:Term {obsolete: false}) } AS terms,
+       COUNT { (:Term {obsolete: true}) } AS obsolete_terms,
+       COUNT { ()-[:IS_A]->() } AS is_a_links

@@ -1,0 +1,6 @@
+RETURN CASE $kind
+  WHEN 'dataset' THEN EXISTS { (:Dataset {id: $id}) }
+  WHEN 'model' THEN EXISTS { (:Model {id: $id}) }
+  WHEN 'stay' THEN EXISTS { (:Stay {id: $id}) }
+  ELSE true
+END AS found

@@ -1,0 +1,1 @@
+RETURN EXISTS { ()-[:LATEST_RISK]->() } AS found

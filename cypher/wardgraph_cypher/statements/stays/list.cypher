@@ -1,0 +1,3 @@
+MATCH (s:Stay {dataset: $dataset})
+RETURN s.id AS id
+ORDER BY id

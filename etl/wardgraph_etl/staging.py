@@ -1,0 +1,80 @@
+"""The few tables that every source is turned into, in a DuckDB that spills to disk."""
+
+import hashlib
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import pandas as pd
+
+# Where a source's clock starts when it has only relative times: midnight, 1 January 2000, UTC.
+RELATIVE_ORIGIN = 946_684_800_000
+
+# Ids are the source's own. Times are epoch milliseconds.
+TABLES = {
+    "stays": "stay TEXT, patient TEXT, admitted_at BIGINT, age DOUBLE, sex TEXT, race TEXT, "
+    "height DOUBLE, weight DOUBLE",
+    "outcomes": "stay TEXT, outcome TEXT, ended_at BIGINT",
+    "units": "stay TEXT, unit TEXT, entered_at BIGINT, left_at BIGINT",
+    "measurements": "stay TEXT, item TEXT, measured_at BIGINT, known_at BIGINT, value DOUBLE",
+}
+# Every row says where it came from. One that will not be stored stays in its table, with the reason.
+_PROVENANCE = "file TEXT, line BIGINT, reason TEXT"
+
+# The "reason" of a measurement row that is stored after all, as a property of its stay.
+ON_THE_STAY = "kept on the stay"
+
+
+class Staging:
+    def __init__(self, folder: Path) -> None:
+        self.db = duckdb.connect(
+            folder / "staging.duckdb",
+            config={
+                "memory_limit": "1GB",
+                "autoinstall_known_extensions": False,
+                "temp_directory": str(folder / "spill"),
+            },
+        )
+        self.db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        self.inputs: dict[str, str] = {}
+        for table, columns in TABLES.items():
+            self.db.execute(f"CREATE TABLE {table} ({columns}, {_PROVENANCE})")
+
+    def add(self, table: str, rows: pd.DataFrame) -> None:
+        """Append rows by column name; the columns that they lack are null."""
+        self.db.append(table, rows, by_name=True)
+
+    def record_input(self, path: Path) -> None:
+        with path.open("rb") as file:
+            self.inputs[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+
+    def rows(self, sql: str, parameters: list[Any] | None = None) -> list[dict[str, Any]]:
+        rows: list[dict[str, Any]] = self.db.sql(sql, params=parameters).to_arrow_table().to_pylist()
+        return rows
+
+
+@contextmanager
+def staging_area() -> Iterator[Staging]:
+    with tempfile.TemporaryDirectory(prefix="wardgraph-") as folder:
+        staging = Staging(Path(folder))
+        with staging.db:
+            yield staging
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is true of a whole source, and the function that stages its rows.
+
+    `name` is also the key of the source's ids in the catalogue. Two datasets with the same `population` give
+    the same person the same id, which is how a model recognises its training patients in either.
+    """
+
+    name: str
+    population: str
+    stage: Callable[[Staging], None]
+    relative: bool = False
+    simulated: bool = False

@@ -1,0 +1,3 @@
+from wardgraph.cli import main
+
+main()

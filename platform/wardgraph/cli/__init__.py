@@ -1,0 +1,36 @@
+"""The command line. A command parses its options, calls one function of the Python API and prints the result."""
+
+import logging
+import sys
+import warnings
+
+import typer
+
+from wardgraph.cli import db, learn, load, ward
+from wardgraph_cypher.errors import WardgraphError
+
+app = typer.Typer(
+    help="ICU mortality risk on a Neo4j graph. Start with `wardgraph demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(learn.app)
+app.add_typer(ward.app)
+app.add_typer(db.app, name="db")
+app.add_typer(load.app, name="load")
+app.add_typer(learn.embed, name="embed")
+
+
+def main() -> None:
+    progress = logging.StreamHandler()
+    for package in ("wardgraph", "wardgraph_etl"):
+        logging.getLogger(package).addHandler(progress)
+        logging.getLogger(package).setLevel(logging.INFO)
+    warnings.filterwarnings("ignore", ".*torch.jit.script")
+    try:
+        app(prog_name="wardgraph")
+    except (WardgraphError, OSError) as error:
+        print("Error:", *str(error).split(), file=sys.stderr)
+        sys.exit(getattr(error, "exit_code", 1))

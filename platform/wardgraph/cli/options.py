@@ -1,0 +1,32 @@
+"""Options that several commands take."""
+
+import json
+from contextlib import suppress
+from typing import Annotated, Any
+
+import typer
+
+from wardgraph_cypher.errors import InputError
+
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+DatasetName = Annotated[str, typer.Option(help="The dataset's name.")]
+ModelName = Annotated[str | None, typer.Option(help="The model. Needed once there is more than one.")]
+SettingList = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
+]
+
+
+def pairs(texts: list[str] | None) -> dict[str, Any]:
+    for text in texts or []:
+        if "=" not in text:
+            raise InputError(f"{text!r} should look like KEY=VALUE.")
+    return dict(text.split("=", 1) for text in texts or [])
+
+
+def typed_pairs(texts: list[str] | None) -> dict[str, Any]:
+    """A value that reads as JSON is taken as that, and any other as text."""
+    values = pairs(texts)
+    for key, text in values.items():
+        with suppress(ValueError):
+            values[key] = json.loads(text)
+    return values

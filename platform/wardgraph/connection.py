@@ -1,0 +1,30 @@
+"""Choose the server and open its graph."""
+
+import os
+from contextlib import ExitStack
+
+from wardgraph.server.private import PrivateServer
+from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.migrations import migrate as migrate
+
+
+def outside_uri() -> str | None:
+    return os.environ.get("NEO4J_URI") or None
+
+
+def connect(*, migrated: bool = True) -> Graph:
+    """The graph at `NEO4J_URI`, or else the private one, started if need be. It is migrated on opening."""
+    if uri := outside_uri():
+        if not (password := os.environ.get("NEO4J_PASSWORD")):
+            raise InputError("NEO4J_URI is set, so NEO4J_PASSWORD must be set too.")
+        user = os.environ.get("NEO4J_USERNAME") or "neo4j"
+        graph = Graph(uri, user, password, os.environ.get("NEO4J_DATABASE") or "neo4j")
+    else:
+        graph = PrivateServer().connect()
+    with ExitStack() as on_failure:
+        on_failure.enter_context(graph).ping()
+        if migrated:
+            migrate(graph)
+        on_failure.pop_all()
+    return graph

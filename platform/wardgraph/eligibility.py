@@ -1,0 +1,25 @@
+"""Why a window cannot be scored. Such a window gets its reason, and never a low risk."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wardgraph.tasks import Task
+from wardgraph.windows import Windows
+
+NO_DATA = "no measurements yet"
+NO_INPUTS = "none of the model's inputs measured"
+STALE = "measurements too old"
+TOO_EARLY = "before the task's first hour"
+
+
+def reasons(windows: Windows, task: Task, features: Sequence[str] | None = None) -> NDArray[Any]:
+    """One reason a window, or '' where it can be scored from `features` (by default, from any)."""
+    age = windows.data_age(features)
+    reason = np.full(len(windows), "", object)
+    reason[age > (task.max_data_age or np.inf)] = STALE
+    empty = np.isinf(age)
+    reason[empty] = np.where(np.isinf(windows[empty].data_age()), NO_DATA, NO_INPUTS)
+    return reason

@@ -1,0 +1,1 @@
+"""Jobs that learn vectors from graph queries and write them back."""

@@ -1,0 +1,31 @@
+"""One function for each source that can be loaded."""
+
+from datetime import datetime
+from pathlib import Path
+
+from wardgraph_cypher import times
+from wardgraph_cypher.graph import Graph
+from wardgraph_etl.account import Account
+from wardgraph_etl.datasets import read_datasets
+from wardgraph_etl.loading import load
+from wardgraph_etl.ontology import load_hpo as load_hpo
+from wardgraph_etl.sources.physionet2012 import physionet2012
+from wardgraph_etl.sources.simulated import simulated, simulated_until
+
+
+def load_physionet2012(graph: Graph, path: Path | str, dataset: str) -> Account:
+    """One set of the PhysioNet 2012 challenge, as a folder or archive, with its outcome file beside it."""
+    return load(graph, physionet2012(Path(path)), dataset)
+
+
+def load_simulated(
+    graph: Graph, dataset: str, stays: int = 1_000, seed: int = 0, until: datetime | str | None = None
+) -> Account:
+    """A simulated ICU as it stands at `until`: by default this hour, or the time of its first load."""
+    if until is not None:
+        moment = times.to_millis(until)
+    elif (existing := read_datasets(graph).get(dataset)) and existing.simulated:
+        moment = simulated_until(existing.population)
+    else:
+        moment = times.now() // times.HOUR * times.HOUR
+    return load(graph, simulated(stays, seed, moment), dataset)

@@ -1,0 +1,20 @@
+"""Models, one a file, behind the interface in `base`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from wardgraph_cypher.errors import unknown
+
+if TYPE_CHECKING:
+    from wardgraph.models.base import Model
+
+# By name, so that using one model does not import the libraries of the others.
+KINDS = {"kgdal": "kgdal.Kgdal"}
+
+
+def model_class(kind: str) -> "type[Model]":
+    if kind not in KINDS:
+        raise unknown("kind of model", kind, KINDS)
+    module, name = KINDS[kind].split(".")
+    found: type[Model] = getattr(import_module(f"{__name__}.{module}"), name)
+    return found

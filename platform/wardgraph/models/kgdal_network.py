@@ -1,0 +1,94 @@
+"""The KGDAL network: Liu et al. 2021, equations 4 to 20. docs/methods.md lists our readings of its gaps.
+
+B windows, T steps, F features, C channels, S statics, G groups, m units a group, K horizons.
+"""
+
+from typing import Literal, NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from wardgraph.models.threads import Dropout
+
+
+class KgdalOutput(NamedTuple):
+    logits: Tensor  # B, K: the hazard of each interval between horizons
+    time_attention: Tensor  # B, T: alpha
+    feature_attention: Tensor  # B, G, m: epsilon, scaled
+
+
+class KgdalNetwork(nn.Module):
+    group_weights: Tensor
+    graph_distances: Tensor
+
+    def __init__(
+        self,
+        groups: list[list[int]],
+        group_weights: Tensor,
+        graph_distances: Tensor,
+        *,
+        channels: int,
+        statics: int,
+        steps: int,
+        horizons: int,
+        units: int,
+        dropout: float,
+        pooling: Literal["sum", "max"],
+    ) -> None:
+        """`graph_distances` has the pairs i < j of the leading groups, those that have terms."""
+        super().__init__()
+        self.groups = groups
+        self.pooling = pooling
+        self.register_buffer("group_weights", group_weights)
+        self.register_buffer("graph_distances", graph_distances)
+        self.lstms = nn.ModuleList(
+            nn.LSTM(len(group) * channels + statics, units, batch_first=True) for group in groups
+        )
+        self.w_alpha = nn.Parameter(0.1 * torch.randn(len(groups) * units))
+        self.w_beta = nn.Parameter(0.01 * torch.randn(steps))
+        self.dropout = Dropout(dropout)
+        self.dense = nn.Linear(len(groups) * units, horizons)
+
+    def forward(self, series: Tensor, statics: Tensor, lengths: Tensor) -> KgdalOutput:
+        """`series` is B, T, F, C, and only the last `lengths` steps of each window are real."""
+        steps = series.shape[1]
+        padding = steps - lengths[:, None]
+        real = torch.arange(steps, device=series.device) >= padding  # B, T
+        hidden = self._hidden_states(series, statics, padding, real)  # B, T, Gm
+
+        squashed = torch.tanh(hidden)  # (10), (12)
+        alpha = (squashed @ self.w_alpha).masked_fill(~real, -torch.inf).softmax(1)  # (11)
+        beta = (self.w_beta @ squashed).softmax(1)  # (13)
+        epsilon = beta.unflatten(1, (len(self.groups), -1)) * self.group_weights[:, None]  # (14)
+        epsilon = epsilon / epsilon.mean((1, 2), keepdim=True)  # (17)
+        attended = hidden * alpha[:, :, None] * epsilon.flatten(1)[:, None]  # (15), (16)
+        if self.pooling == "sum":
+            pooled = attended.sum(1)
+        else:
+            pooled = attended.masked_fill(~real[:, :, None], -torch.inf).amax(1)
+        return KgdalOutput(self.dense(self.dropout(pooled)), alpha, epsilon)
+
+    def regulariser(self, output: KgdalOutput) -> Tensor:
+        """(20). Theta_i - Theta_j is (epsilon_i - epsilon_j) times alpha, and unit scaling cancels alpha."""
+        pairs = len(self.graph_distances)
+        if pairs < 3:
+            return output.logits.new_zeros(())
+        matched = round((1 + (1 + 8 * pairs) ** 0.5) / 2)
+        first, second = torch.triu_indices(matched, matched, 1)
+        distances = (output.feature_attention[:, first] - output.feature_attention[:, second]).norm(dim=2)
+        gap = functional.normalize(distances, dim=1) - functional.normalize(self.graph_distances, dim=0)
+        return gap.abs().mean()
+
+    def _hidden_states(self, series: Tensor, statics: Tensor, padding: Tensor, real: Tensor) -> Tensor:
+        """(4) to (9). Each window is rolled to start at step 0, so that no LSTM state comes from padding."""
+        batch, steps = real.shape
+        window = torch.arange(batch, device=series.device)[:, None]
+        step = torch.arange(steps, device=series.device)
+        rolled = series.masked_fill(~real[:, :, None, None], 0)[window, (step + padding) % steps]
+        statics = statics[:, None].expand(-1, steps, -1)
+        states = [
+            lstm(torch.cat([rolled[:, :, group].flatten(2), statics], 2))[0]
+            for group, lstm in zip(self.groups, self.lstms, strict=True)
+        ]
+        return torch.cat(states, 2)[window, (step - padding) % steps] * real[:, :, None]

@@ -1,0 +1,66 @@
+"""Questions to the graph, answered as frames."""
+
+from typing import Any
+
+import pandas as pd
+from neo4j import graph as entities
+from neo4j import time as temporal
+
+from wardgraph_cypher.errors import InputError, unknown
+from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.questions import library
+
+
+def list_queries() -> pd.DataFrame:
+    return pd.DataFrame(
+        [(question.name, question.summary, list(question.parameters)) for question in library().values()],
+        columns=["name", "question", "parameters"],
+    )
+
+
+def query(graph: Graph, name: str, /, **parameters: object) -> pd.DataFrame:
+    """Run a query of the library."""
+    questions = library()
+    if name not in questions:
+        raise unknown("query", name, questions)
+    question = questions[name]
+    values = question.bind(parameters)
+    rows = cypher(graph, question.cypher, values)
+    if rows.empty:
+        # A mistyped name, or a step not yet run, must not pass for "nobody is at risk".
+        for parameter in question.parameters.values():
+            value = values[parameter.name]
+            if value is not None and not graph.read("questions/exists", kind=parameter.type, id=value)[0]["found"]:
+                raise InputError(f"There is no {parameter.type} {value!r} ({parameter.description}).")
+        if ":Risk" in question.cypher and not graph.read("risks/any")[0]["found"]:
+            raise InputError("The graph has no risks yet. Run `wardgraph score` first.")
+    return rows
+
+
+def cypher(graph: Graph, text: str, parameters: dict[str, Any] | None = None, write: bool = False) -> pd.DataFrame:
+    """Run any statement unchanged. The server refuses one that writes, unless `write` is set."""
+    if not text.strip():
+        raise InputError("The Cypher is empty.")
+    columns, records = graph.run_text(text, parameters, write=write)
+    rows = pd.DataFrame([[_plain(value) for value in record] for record in records], columns=columns, dtype=object)
+    # Whole numbers beside nulls stay whole numbers.
+    return rows.apply(lambda column: column.astype("Int64") if _is_whole(column) else column.infer_objects())
+
+
+def _is_whole(column: "pd.Series[Any]") -> bool:
+    return column.hasnans and pd.api.types.infer_dtype(column) == "integer"
+
+
+def _plain(value: Any) -> Any:
+    """The driver's types as Python's own. A node or relationship becomes its properties."""
+    if isinstance(value, temporal.DateTime | temporal.Date | temporal.Time):
+        return value.to_native()
+    if isinstance(value, temporal.Duration):
+        return value.iso_format()
+    if isinstance(value, entities.Path):
+        return [_plain(node) for node in value.nodes]
+    if isinstance(value, dict | entities.Entity):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return f"<{len(value)} bytes>" if isinstance(value, bytes) else value

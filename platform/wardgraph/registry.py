@@ -1,0 +1,74 @@
+"""Trained models in the graph. A stored model never changes."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+from uuid import uuid4
+
+from wardgraph.models import model_class
+from wardgraph.models.base import Model
+from wardgraph.tasks import Task
+from wardgraph_cypher import times
+from wardgraph_cypher.errors import InputError, unknown
+from wardgraph_cypher.graph import Graph
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A model with what it predicts and whom it has seen. `roles` is keyed by `splits.patient_marks`."""
+
+    name: str
+    kind: str
+    dataset: str
+    simulated: bool
+    task: Task
+    roles: dict[str, str]
+    model: Model
+
+
+def model_names(graph: Graph) -> list[str]:
+    return [row["model"] for row in graph.read("models/list")]
+
+
+def name_taken(name: str) -> InputError:
+    return InputError(f"A model named {name!r} exists, and models never change. Choose another name.")
+
+
+def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
+    properties = {
+        "kind": trained.kind,
+        "dataset": trained.dataset,
+        "simulated": trained.simulated,
+        "task": trained.task.name,
+        "horizons": list(trained.task.horizons),
+        "features": list(trained.model.features),
+        "settings": trained.model.settings.model_dump_json(),
+        "report": json.dumps(report),
+    }
+    weights = {
+        "format": FORMAT,
+        "task": trained.task.model_dump_json(),
+        "roles": json.dumps(trained.roles),
+        "content": trained.model.save(),
+    }
+    parameters = {"properties": properties, "weights": weights, "attempt": uuid4().hex, "now": times.now()}
+    if not graph.write("models/write", name=trained.name, **parameters)[0]["ours"]:
+        raise name_taken(trained.name)
+
+
+def read_model(graph: Graph, name: str | None) -> Trained:
+    """The model of that name or, with no name, the only one there is."""
+    names = model_names(graph)
+    if not names:
+        raise InputError("The graph has no models yet. Run `wardgraph train` first.")
+    if name is None and len(names) > 1:
+        raise InputError(f"Say which model with --model: {', '.join(names)}.")
+    if name is not None and name not in names:
+        raise unknown("model", name, names)
+    row = graph.read("models/read", name=name or names[0])[0]
+    if row["format"] > FORMAT:
+        raise InputError(f"Model {row['name']!r} was stored by a newer Wardgraph. Upgrade to use it.")
+    task, model = Task.model_validate_json(row["task"]), model_class(row["kind"]).load(row["content"])
+    return Trained(row["name"], row["kind"], row["dataset"], row["simulated"], task, json.loads(row["roles"]), model)

@@ -1,0 +1,29 @@
+"""Results as plain JSON values."""
+
+import math
+from dataclasses import fields, is_dataclass
+from datetime import date, time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def to_json_value(value: Any) -> Any:
+    """A frame becomes a list of row objects, a time becomes ISO 8601, and what is missing becomes null."""
+    if isinstance(value, pd.DataFrame):
+        return to_json_value(value.to_dict("records"))
+    if is_dataclass(value):
+        return {field.name: to_json_value(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, dict):
+        return {str(key): to_json_value(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [to_json_value(item) for item in value]
+    if isinstance(value, np.generic | np.ndarray):
+        return to_json_value(value.tolist())
+    if value is pd.NaT or value is pd.NA or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return str(value) if isinstance(value, Path) else value

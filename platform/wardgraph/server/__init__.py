@@ -1,0 +1,1 @@
+"""A private Neo4j for machines that have neither Docker nor Java."""

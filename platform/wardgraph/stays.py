@@ -1,0 +1,117 @@
+"""Stays and their whole histories, read from the graph into flat arrays."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from wardgraph.arrays import Floats, Ints, starts_of
+from wardgraph_cypher.graph import Graph, Row
+
+NEVER = np.iinfo(np.int64).max
+_READ_BATCH = 250
+_COLUMNS = ["id", "patient", "admitted_at", "ended_at", "outcome", "age", "sex", "race", "height", "weight"]
+
+
+@dataclass(frozen=True)
+class Stays:
+    """Everything on record, the future included. Models never see this: they get `Windows`.
+
+    `table` has a row a stay; `ended_at` is NEVER where there is no end time. Stay i owns the series
+    `first_series[i]:first_series[i + 1]`, and series j owns the values `first_value[j]:first_value[j + 1]`,
+    ordered by measured time and then known time. A NaN value retracts what was measured at its time.
+    """
+
+    table: pd.DataFrame
+    units: list[list[tuple[int, int, str]]]
+    features: tuple[str, ...]
+    first_series: Ints
+    series_feature: Ints
+    first_value: Ints
+    measured: Ints
+    known: Ints
+    value: Floats
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    @cached_property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {name: self.table[name].to_numpy() for name in self.table.columns}
+
+    @cached_property
+    def admitted_at(self) -> Ints:
+        return self.table["admitted_at"].to_numpy(np.int64)
+
+    @cached_property
+    def ended_at(self) -> Ints:
+        return self.table["ended_at"].to_numpy(np.int64)
+
+    @cached_property
+    def last_known_at(self) -> Ints:
+        """When each stay's latest value arrived, or its admission if that is later."""
+        latest = self.admitted_at.copy()
+        owner = np.repeat(np.arange(len(self)), np.diff(self.first_value[self.first_series]))
+        np.maximum.at(latest, owner, self.known)
+        return latest
+
+
+def stay_ids(graph: Graph, dataset: str) -> list[str]:
+    return [row["id"] for row in graph.read("stays/list", dataset=dataset)]
+
+
+def read_stays(graph: Graph, ids: Sequence[str]) -> Stays:
+    batches = (ids[start : start + _READ_BATCH] for start in range(0, len(ids), _READ_BATCH))
+    return assemble(graph.read("stays/read", ids=batch) for batch in batches)
+
+
+def assemble(batches: Iterator[list[Row]]) -> Stays:
+    """Rows of the statement `stays/read`. Each batch becomes arrays before the next is fetched."""
+    records, units, series_counts = [], [], []
+    names: list[str] = []
+    lengths: list[int] = []
+    measured, known, value = [np.empty(0, np.int64)], [np.empty(0, np.int64)], [np.empty(0)]
+    for rows in batches:
+        chunks = []
+        for row in rows:
+            records.append([NEVER if c == "ended_at" and row[c] is None else row[c] for c in _COLUMNS])
+            units.append(sorted((start, NEVER if end is None else end, u) for start, end, u in row["units"]))
+            own: dict[str, int] = {}
+            for chunk in sorted(row["series"]):
+                own[chunk[0]] = own.get(chunk[0], 0) + len(chunk[2])
+                chunks.append(chunk)
+            series_counts.append(len(own))
+            names.extend(own)
+            lengths.extend(own.values())
+        measured.append(np.fromiter(chain.from_iterable(chunk[2] for chunk in chunks), np.int64))
+        known.append(np.fromiter(chain.from_iterable(chunk[3] or chunk[2] for chunk in chunks), np.int64))
+        value.append(np.fromiter(chain.from_iterable(chunk[4] for chunk in chunks), np.float64))
+    codes, features = pd.Index(names).factorize(sort=True)
+    first_value = starts_of(np.array(lengths, np.int64))
+    table = pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(["age", "height", "weight"], float))
+    return Stays(
+        table,
+        units,
+        tuple(features),
+        starts_of(np.array(series_counts, np.int64)),
+        codes.astype(np.int64),
+        first_value,
+        *_in_time_order(first_value, np.concatenate(measured), np.concatenate(known), np.concatenate(value)),
+    )
+
+
+def _in_time_order(first_value: Ints, measured: Ints, known: Ints, value: Floats) -> tuple[Ints, Ints, Floats]:
+    """Series are stored in order of arrival, so only those with a late value need sorting."""
+    earlier, tied = measured[1:] < measured[:-1], measured[1:] == measured[:-1]
+    late = np.setdiff1d(np.flatnonzero(earlier | (tied & (known[1:] < known[:-1]))) + 1, first_value)
+    for series in np.unique(np.searchsorted(first_value, late) - 1):
+        span = slice(first_value[series], first_value[series + 1])
+        order = np.lexsort((known[span], measured[span]))
+        for column in (measured, known, value):
+            column[span] = column[span][order]
+    return measured, known, value

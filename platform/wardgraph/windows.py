@@ -1,0 +1,154 @@
+"""What was known of a stay at a time. Training, evaluation and scoring all cut stays here."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from wardgraph.arrays import Flags, Floats, Ints, starts_of
+from wardgraph.stays import Stays
+from wardgraph_cypher.times import HOUR
+
+
+@dataclass(frozen=True)
+class Cut:
+    """Raw values of a batch of windows: all that a model may see.
+
+    Window i owns the values `starts[i]:starts[i + 1]`, grouped by feature and oldest first. They are the values
+    measured within the look-back and, for each feature, its latest one from before that. `numbers` and
+    `categories` hold one entry a window: age, height, weight and hours since admission; sex, race and unit.
+    """
+
+    starts: Ints
+    feature: Ints
+    hours_ago: Floats
+    value: Floats
+    numbers: dict[str, Floats]
+    categories: dict[str, NDArray[Any]]
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @cached_property
+    def window(self) -> Ints:
+        """The window that owns each value."""
+        return np.repeat(np.arange(len(self)), np.diff(self.starts))
+
+    def without(self, removed: Flags) -> Self:
+        kept = ~removed
+        starts = starts_of(np.bincount(self.window[kept], minlength=len(self)))
+        return replace(
+            self,
+            starts=starts,
+            feature=self.feature[kept],
+            hours_ago=self.hours_ago[kept],
+            value=self.value[kept],
+        )
+
+
+class Windows:
+    """Pairs of a stay and a time. Values are cut out a batch at a time, never all held at once."""
+
+    def __init__(self, stays: Stays, stay: Ints, as_of: Ints, lookback: float) -> None:
+        self._stays = stays
+        self.stay = stay
+        self.as_of = as_of
+        self.lookback = lookback
+
+    def __len__(self) -> int:
+        return len(self.stay)
+
+    def __getitem__(self, rows: Ints | Flags | slice) -> "Windows":
+        return Windows(self._stays, self.stay[rows], self.as_of[rows], self.lookback)
+
+    def batches(self, size: int) -> Iterator["Windows"]:
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def cut(self, features: Sequence[str]) -> Cut:
+        """Values of the given features, which `Cut.feature` then indexes."""
+        stays = self._stays
+        starts, feature, hours_ago, value = self._values(features, self.lookback)
+        numbers = {name: stays.columns[name][self.stay] for name in ("age", "height", "weight")}
+        numbers["hours"] = (self.as_of - stays.admitted_at[self.stay]) / HOUR
+        categories = {name: stays.columns[name][self.stay] for name in ("sex", "race")}
+        units = [
+            next((unit for start, end, unit in reversed(stays.units[stay]) if start <= at < end), None)
+            for stay, at in zip(self.stay.tolist(), self.as_of.tolist(), strict=True)
+        ]
+        return Cut(starts, feature, hours_ago, value, numbers, categories | {"unit": np.array(units, object)})
+
+    def features_seen(self) -> tuple[str, ...]:
+        """The features of which some window has a value."""
+        features = self._stays.features
+        seen = np.zeros(len(features), bool)
+        for batch in self.batches(50_000):
+            seen[batch._values(features, 0)[1]] = True
+        return tuple(name for name, present in zip(features, seen, strict=True) if present)
+
+    def data_age(self, features: Sequence[str] | None = None) -> Floats:
+        """Hours since the newest known value of these features (or of any) was measured; infinite if none."""
+        ages = [np.empty(0)]
+        for batch in self.batches(50_000):
+            starts, _, hours_ago, _ = batch._values(self._stays.features if features is None else features, 0)
+            ages.append(np.full(len(batch), np.inf))
+            np.minimum.at(ages[-1], np.repeat(np.arange(len(batch)), np.diff(starts)), hours_ago)
+        return np.concatenate(ages)
+
+    def _values(self, features: Sequence[str], lookback: float) -> tuple[Ints, Ints, Floats, Floats]:
+        s = self._stays
+        position = {name: index for index, name in enumerate(features)}
+        code = np.array([position.get(name, -1) for name in s.features], np.int64)
+        starts, series, rows = _known_rows(
+            *(s.first_series, s.series_feature, s.first_value, s.measured, s.known, s.value),
+            *(code, self.stay, self.as_of, int(lookback * HOUR)),
+        )
+        hours_ago = (np.repeat(self.as_of, np.diff(starts)) - s.measured[rows]) / HOUR
+        return starts, code[s.series_feature[series]], hours_ago, s.value[rows]
+
+
+@njit(cache=True, nogil=True)
+def _known_rows(
+    first_series: Ints,
+    series_feature: Ints,
+    first_value: Ints,
+    measured: Ints,
+    known: Ints,
+    value: Floats,
+    code: Ints,
+    stay: Ints,
+    as_of: Ints,
+    lookback: int,
+) -> tuple[Ints, Ints, Ints]:
+    """The series and row of every value in each window: counted in one pass and filled in a second."""
+    starts = np.zeros(len(stay) + 1, np.int64)
+    owners = rows = np.empty(0, np.int64)
+    for filling in (False, True):
+        for window in range(len(stay)):
+            at, count = as_of[window], 0
+            for series in range(first_series[stay[window] + 1] - 1, first_series[stay[window]] - 1, -1):
+                if code[series_feature[series]] < 0:
+                    continue
+                low, high = first_value[series], first_value[series + 1]
+                # The latest report of each measured time stands; it replaces any earlier report of that time.
+                standing, taken = -1, -1
+                for row in range(low + np.searchsorted(measured[low:high], at, side="right") - 1, low - 1, -1):
+                    if taken >= 0 and measured[row] < measured[taken] < at - lookback:
+                        break
+                    if known[row] > at:
+                        continue
+                    if standing < 0 or measured[row] != measured[standing]:
+                        standing = row
+                    if known[row] == known[standing] and not np.isnan(value[row]):
+                        taken = row
+                        count += 1
+                        if filling:
+                            owners[starts[window + 1] - count] = series
+                            rows[starts[window + 1] - count] = row
+            starts[window + 1] = starts[window] + count
+        if not filling:
+            owners, rows = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64)
+    return starts, owners, rows
