@@ -38,7 +38,7 @@ def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool) -
 def _batches(staging: Staging, prefix: str) -> Iterator[pd.DataFrame]:
     reader = staging.db.sql(
         f"SELECT ? || stay AS stay, {', '.join(_VALUE[1:])} FROM judged WHERE reason IS NULL "
-        "ORDER BY stay, feature, measured_at, known_at, file, line",
+        "ORDER BY stay, feature, measured_at, known_at, file, line, value",
         params=[prefix],
     ).to_arrow_reader(_BATCH_VALUES)
     for batch in reader:

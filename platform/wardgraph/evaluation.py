@@ -48,7 +48,8 @@ def evaluate_stays(trained: Trained, dataset: Dataset, stays: Stays) -> Evaluati
     roles = patient_marks(dataset, stays).map(lambda mark: trained.roles.get(mark, "unseen")).to_numpy()
     samples = labelled_samples(trained.task, stays, dataset.id)
     present = set(roles[samples.windows.stay])
-    protocol = next((role for role in ("test", "unseen", "validation") if role in present), None)
+    choices = ("test", "validation") if dataset.id == trained.dataset else ("test", "unseen", "validation")
+    protocol = next((role for role in choices if role in present), None)
     if protocol is None:
         raise InputError(f"Model {trained.name!r} was trained on every patient of dataset {dataset.id!r}.")
     samples = samples[roles[samples.windows.stay] == protocol]

@@ -61,7 +61,6 @@ def train(
     log.info("Reading dataset %s", dataset)
     stays = read_stays(graph, stay_ids(graph, dataset))
     samples = labelled_samples(task, stays, dataset)
-    samples = samples[reasons(samples.windows, task) == ""]
     patient = pd.Series(stays.columns["patient"][samples.windows.stay])
     died = pd.Series(samples.labels[:, -1] > 0).groupby(patient).any()
     roles = assign_roles(died, test, given, model.settings.seed)
@@ -69,7 +68,9 @@ def train(
     counts = pd.DataFrame({"patients": patients.size(), "deaths": patients.sum()})
     _require_both_outcomes(counts, task)
 
-    role = patient.map(roles).to_numpy()
+    role = patient.map(roles).where(reasons(samples.windows, task) == "").to_numpy()
+    if not {"train", "validation"} <= set(role):
+        raise InputError(f"Dataset {dataset!r} has too few measurements at the times of task {task.name!r}.")
     log.info("Training %s on %d windows", kind, (role == "train").sum())
     model.fit(samples[role == "train"], samples[role == "validation"], Knowledge(graph))
     marked = pd.Series(stays.table["patient"].map(roles).to_numpy(), patient_marks(source, stays)).dropna()

@@ -48,7 +48,10 @@ def _print_table(rows: list[dict[str, Any]]) -> None:
     for row in rows:
         # Text is never read as markup.
         table.add_row(*(Text(_cell(value)) for value in row.values()))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as capture:
+        console.print(table)
+    print(*(line.rstrip() for line in capture.get().splitlines()), sep="\n")
 
 
 def _is_nested(value: object) -> bool:

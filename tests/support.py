@@ -1,0 +1,73 @@
+import json
+import subprocess
+import sys
+
+import wardgraph
+from wardgraph.stays import assemble
+from wardgraph_cypher.times import HOUR
+
+COMMAND = [sys.executable, "-m", "wardgraph"]
+T0 = 1_700_000_000_000 // HOUR * HOUR
+
+
+def answers():
+    try:
+        wardgraph.connect(migrated=False).close()
+    except wardgraph.OperationalError:
+        return False
+    return True
+
+
+def rows(graph, cypher, **parameters):
+    return [tuple(record) for record in graph.run_text(cypher, parameters, write=True)[1]]
+
+
+def one(graph, cypher, **parameters):
+    [(value,)] = rows(graph, cypher, **parameters)
+    return value
+
+
+def wipe(graph):
+    delete = "CALL (x) { DETACH DELETE x } IN TRANSACTIONS OF 10000 ROWS"
+    rows(graph, f"MATCH ()-[x]->() {delete}")
+    rows(graph, f"MATCH (x) WHERE NOT x:Migration AND NOT x:Outcome {delete}")
+
+
+def snapshot(graph, without="Term|Migration"):
+    """Every node and relationship by content, so that two graphs can be compared."""
+    nodes = rows(graph, f"MATCH (n:!({without})) RETURN elementId(n), labels(n), properties(n)")
+    names = {key: repr((sorted(labels), sorted(properties.items()))) for key, labels, properties in nodes}
+    links = rows(
+        graph,
+        f"MATCH (a:!({without}))-[r]->(b) RETURN elementId(a), type(r), properties(r), elementId(b), b.id",
+    )
+    return sorted(names.values()), sorted(
+        (names[a], kind, repr(sorted(properties.items())), names.get(b, b_id)) for a, kind, properties, b, b_id in links
+    )
+
+
+def command(*arguments, env=None):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=400)
+
+
+def command_json(*arguments, env=None):
+    result = command(*arguments, "--json", env=env)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def stay_row(values=(), admitted_at=T0, ended_at=None, outcome=None, **rest):
+    """A stay as the graph returns it. `values` are (feature, measured, known, value)."""
+    series = {}
+    for feature, *value in values:
+        series.setdefault(feature, []).append(value)
+    return {
+        **dict.fromkeys(["age", "sex", "race", "height", "weight"]),
+        **{"id": "d/1", "patient": "1", "admitted_at": admitted_at, "ended_at": ended_at, "outcome": outcome},
+        "units": [],
+        "series": [[feature, 0, *map(list, zip(*own, strict=True))] for feature, own in series.items()],
+    } | rest
+
+
+def stays_of(*stay_rows):
+    return assemble(iter([list(stay_rows)]))
