@@ -1,34 +1,65 @@
 """The feature catalogue: what each measurement is, and which HPO terms its extremes indicate."""
 
+import json
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
+from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 from wardgraph_etl.settings_file import Settings, read_toml
+from wardgraph_etl.spelling import name_key, unit_key
 
-_SHIPPED = Path(__file__).parent / "data" / "features.toml"
+_SHIPPED = Path(__file__).parent / "data" / "features"
+
+Range = tuple[float, float]
+Conversion = tuple[float, float]
 
 
 class Feature(Settings):
-    """One entry of `data/features.toml`, whose header explains the fields."""
+    """One entry of the catalogue. docs/features.md explains the fields."""
 
-    id: str
+    id: str = Field(pattern=r"^[a-z0-9][a-z0-9_]{0,79}$")
     name: str
     unit: str
     loinc: str | None = None
-    possible: tuple[float, float]
-    reference: tuple[float, float] | None = None
+    names: list[str] = Field(default_factory=list)
+    conversions: dict[str, float | Conversion] = Field(default_factory=dict)
+    recognised: list[str] = Field(default_factory=list)
+    possible: Range = (-1e300, 1e300)
+    typical: Range | None = None
+    reference: Range | None = None
     low: tuple[str, str] | None = None
     high: tuple[str, str] | None = None
     ids: dict[str, list[str]] = Field(default_factory=dict)
+    id_units: dict[str, str] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _terms_need_a_reference_range(self) -> Self:
+    def _consistent(self) -> Self:
         if (self.low or self.high) and not self.reference:
             raise ValueError("a feature with HPO terms needs a reference range")
+        if any(low > high for low, high in filter(None, [self.possible, self.typical, self.reference])):
+            raise ValueError("a range is [lowest, highest]")
+        for unit in [*self.recognised, *self.id_units.values()]:
+            if self.conversion(unit) is None:
+                raise ValueError(f"there is no conversion from {unit!r}")
         return self
+
+    def conversion(self, unit: str) -> Conversion | None:
+        """The scale and offset that take a value in that unit to this feature's unit."""
+        for spelling, factor in {self.unit: 1.0, **self.conversions}.items():
+            if unit_key(spelling) == unit_key(unit):
+                return factor if isinstance(factor, tuple) else (factor, 0.0)
+        return None
+
+    def likelier_units(self, median: float) -> list[str]:
+        """The other units in which a median is typical, when it is not typical in this feature's own."""
+        low, high = self.typical or self.possible
+        if low <= median <= high:
+            return []
+        converted = {unit: self.conversion(unit) or (1.0, 0.0) for unit in self.conversions}
+        return [unit for unit, (scale, offset) in converted.items() if low <= median * scale + offset <= high]
 
     @property
     def indications(self) -> list[tuple[str, float, str]]:
@@ -40,19 +71,53 @@ class Feature(Settings):
 Catalogue = dict[str, Feature]
 
 
-def read_catalogue() -> Catalogue:
-    entries = read_toml(_SHIPPED)
-    return {key: Feature(id=key, **entry) for key, entry in entries.items()}
+def read_catalogue(graph: Graph | None = None, extension: Path | None = None) -> Catalogue:
+    """The shipped features, then those that users have added to the graph, then those of an extension file."""
+    catalogue: Catalogue = {}
+    for path in sorted(_SHIPPED.glob("*.toml")):
+        extend(catalogue, read_toml(path), path)
+    for row in graph.read("features/extensions") if graph else []:
+        extend(catalogue, {row["id"]: json.loads(row["extension"])}, "A feature in the graph")
+    if extension:
+        extend(catalogue, read_toml(extension), extension)
+    return catalogue
+
+
+def extend(catalogue: Catalogue, entries: dict[str, Any], where: object) -> None:
+    """Add features. An entry for an existing one adds to its lists and tables, and replaces its other fields."""
+    for key, entry in entries.items():
+        if not isinstance(entry, dict):
+            raise InputError(f"{where}: {key} should be a table, like [{key}].")
+        old = catalogue[key].model_dump() if key in catalogue else {"id": key, "name": key}
+        feature = Feature.checked(_merged(old, entry), f"{where}: {key}")
+        if feature.unit != old.get("unit", feature.unit):
+            raise InputError(f"{where}: {key} is stored in {old['unit']}. Add a conversion and keep its unit.")
+        catalogue[key] = feature
+
+
+def features_by_name(catalogue: Catalogue) -> dict[str, Feature]:
+    """Every feature under the `name_key` of its id, its name and each of its other names."""
+    return {name_key(name): f for f in catalogue.values() for name in (*f.names, f.name, f.id)}
+
+
+def _merged(old: Any, new: Any) -> Any:
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old | {key: _merged(old.get(key), value) for key, value in new.items()}
+    if isinstance(old, list) and isinstance(new, list):
+        return old + [item for item in new if item not in old]
+    return new
 
 
 def write_catalogue(graph: Graph, catalogue: Catalogue) -> None:
     """Write the features, each linked to those of its terms that the loaded release has."""
     wanted = [term for feature in catalogue.values() for *_, term in feature.indications]
     current = {row["id"]: row["current"] for row in graph.read("ontology/current", ids=wanted)}
+    shipped = read_catalogue()
     rows = [
         {
             "id": feature.id,
-            "properties": feature.model_dump(mode="json", include={"name", "unit", "loinc"}),
+            "properties": feature.model_dump(mode="json", include={"name", "unit", "loinc"})
+            | {"extension": _extension(feature, shipped.get(feature.id))},
             "indications": [
                 {"direction": direction, "threshold": threshold, "term": current[term]}
                 for direction, threshold, term in feature.indications
@@ -62,3 +127,9 @@ def write_catalogue(graph: Graph, catalogue: Catalogue) -> None:
         for feature in catalogue.values()
     ]
     graph.write("features/write", rows=rows)
+
+
+def _extension(feature: Feature, shipped: Feature | None) -> str | None:
+    """What a user added or changed, which later loads read back."""
+    changed = {name for name, value in feature if shipped is None or value != getattr(shipped, name)}
+    return feature.model_dump_json(include=changed) if changed else None

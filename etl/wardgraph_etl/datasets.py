@@ -13,6 +13,7 @@ class Dataset:
     population: str
     relative: bool
     simulated: bool
+    mapping: str | None
     ready: bool
 
 

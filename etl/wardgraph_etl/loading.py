@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+from pathlib import Path
 
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
@@ -19,7 +20,7 @@ from wardgraph_etl.writing import write_stays
 log = logging.getLogger(__name__)
 
 
-def load(graph: Graph, source: Source, dataset: str) -> Account:
+def load(graph: Graph, source: Source, dataset: str, features: Path | None = None) -> Account:
     """Add a source's rows to a dataset. Nothing is written until every file has been read."""
     check_name("dataset", dataset)
     require_ontology(graph)
@@ -28,8 +29,8 @@ def load(graph: Graph, source: Source, dataset: str) -> Account:
         raise InputError(
             f"Dataset {dataset!r} holds {existing.population} data, not {source.population}. Choose another name."
         )
-    catalogue = read_catalogue()
-    with staging_area() as staging:
+    catalogue = read_catalogue(graph, features)
+    with staging_area(catalogue) as staging:
         log.info("Reading %s", source.name)
         source.stage(staging)
         clean(staging, catalogue, source.name)
@@ -47,6 +48,7 @@ def load(graph: Graph, source: Source, dataset: str) -> Account:
             "datasets/begin_load",
             dataset=dataset,
             properties=properties,
+            mapping=source.mapping,
             run=run,
             inputs=inputs,
             now=times.now(),

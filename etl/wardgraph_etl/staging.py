@@ -11,16 +11,25 @@ from typing import Any
 import duckdb
 import pandas as pd
 
+from wardgraph_etl.catalogue import Catalogue
+
 # Where a source's clock starts when it has only relative times: midnight, 1 January 2000, UTC.
 RELATIVE_ORIGIN = 946_684_800_000
 
 # Ids are the source's own. Times are epoch milliseconds.
 TABLES = {
+    # `sex` is female or male. `race` is the source's own text. Height is in cm and weight in kg.
     "stays": "stay TEXT, patient TEXT, admitted_at BIGINT, age DOUBLE, sex TEXT, race TEXT, "
     "height DOUBLE, weight DOUBLE",
-    "outcomes": "stay TEXT, outcome TEXT, ended_at BIGINT",
+    # `outcome` is death or discharge. With `date_only`, `ended_at` is the midnight that starts that date.
+    "outcomes": "stay TEXT, outcome TEXT, ended_at BIGINT, date_only BOOLEAN",
     "units": "stay TEXT, unit TEXT, entered_at BIGINT, left_at BIGINT",
-    "measurements": "stay TEXT, item TEXT, measured_at BIGINT, known_at BIGINT, value DOUBLE",
+    # `item` is a feature's id, or one of the source's ids in the catalogue. `label` describes an unknown item.
+    # A row with a patient and no stay goes to that patient's stay at its time.
+    "measurements": "stay TEXT, patient TEXT, item TEXT, label TEXT, unit TEXT, measured_at BIGINT, "
+    "known_at BIGINT, value DOUBLE",
+    # `system` is icd9, icd10, icd9-procedure or icd10-procedure. A code with no time is known when its stay ends.
+    "diagnoses": "stay TEXT, system TEXT, code TEXT, known_at BIGINT",
 }
 # Every row says where it came from. One that will not be stored stays in its table, with the reason.
 _PROVENANCE = "file TEXT, line BIGINT, reason TEXT"
@@ -30,7 +39,8 @@ ON_THE_STAY = "kept on the stay"
 
 
 class Staging:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
         self.db = duckdb.connect(
             folder / "staging.duckdb",
             config={
@@ -58,9 +68,9 @@ class Staging:
 
 
 @contextmanager
-def staging_area() -> Iterator[Staging]:
+def staging_area(catalogue: Catalogue) -> Iterator[Staging]:
     with tempfile.TemporaryDirectory(prefix="wardgraph-") as folder:
-        staging = Staging(Path(folder))
+        staging = Staging(Path(folder), catalogue)
         with staging.db:
             yield staging
 
@@ -78,3 +88,4 @@ class Source:
     stage: Callable[[Staging], None]
     relative: bool = False
     simulated: bool = False
+    mapping: str | None = None

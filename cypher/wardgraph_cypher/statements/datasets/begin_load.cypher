@@ -1,6 +1,7 @@
 // A load is identified by its inputs, so running it again finishes the same run.
 MERGE (d:Dataset {id: $dataset})
 ON CREATE SET d += $properties
+SET d.mapping = coalesce($mapping, d.mapping)
 MERGE (run:Run {id: $run})
 ON CREATE SET run.kind = 'load', run.started_at = datetime({epochMillis: $now}), run.inputs = $inputs
 MERGE (run)-[:LOADED]->(d)
