@@ -14,12 +14,17 @@ app = typer.Typer(help="Load the ontology or patients.", no_args_is_help=True)
 
 @app.command()
 def hpo(
-    file: Annotated[Path | None, typer.Argument(help="An HPO release. By default, the bundled one.")] = None,
+    file: Annotated[
+        Path | None, typer.Argument(help="An HPO release, as OBO or JSON, gzipped or not. By default, the bundled one.")
+    ] = None,
+    annotations: Annotated[
+        Path | None, typer.Option(help="A phenotype.hpoa. The bundled release brings its own.")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Load the Human Phenotype Ontology."""
+    """Load the Human Phenotype Ontology and its disease annotations."""
     with wardgraph.connect() as graph:
-        show(wardgraph.load_hpo(graph, file), json)
+        show(wardgraph.load_hpo(graph, file, annotations), json)
 
 
 @app.command()

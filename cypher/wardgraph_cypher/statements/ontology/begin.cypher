@@ -1,6 +1,5 @@
-// Terms that the new release lacks are kept, as obsolete, for the models and vectors that name them.
 MERGE (o:Ontology {id: 'hp'})
-SET o.release = $release, o.sha256 = $sha256
+SET o += $marks, o.loading = true
 WITH o
-CALL () { MATCH (:Term)-[link:IS_A]->() DELETE link }
-CALL () { MATCH (t:Term) WHERE NOT t.id IN $ids SET t.obsolete = true }
+MATCH (:Term)-[link:IS_A|REPLACED_BY]->()
+DELETE link

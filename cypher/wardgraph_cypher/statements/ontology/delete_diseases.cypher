@@ -1,0 +1,3 @@
+UNWIND $rows AS id
+MATCH (d:Disease {id: id})
+DETACH DELETE d

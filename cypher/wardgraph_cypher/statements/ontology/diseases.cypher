@@ -1,0 +1,2 @@
+MATCH (d:Disease)
+RETURN d.id AS id

@@ -1,0 +1,2 @@
+MATCH (o:Ontology {id: 'hp'})
+SET o.annotations = $annotations, o.loading = false
