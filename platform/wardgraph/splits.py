@@ -9,6 +9,7 @@ import pandas as pd
 from wardgraph.stays import Stays
 from wardgraph_cypher.errors import InputError
 from wardgraph_etl.datasets import Dataset
+from wardgraph_etl.sources.table import read_columns
 
 ROLES = ("train", "validation", "test")
 _VALIDATION_SHARE = 0.15
@@ -39,19 +40,12 @@ def assign_roles(died: "pd.Series[bool]", test: float, given: "pd.Series[str] | 
 def read_split(split: Path | str | pd.DataFrame) -> "pd.Series[str]":
     """Roles by patient source id, from a table of `patient,split`."""
     where = "The split" if isinstance(split, pd.DataFrame) else split
-    try:
-        table = split if isinstance(split, pd.DataFrame) else pd.read_csv(split, dtype=str).dropna(how="all")
-        table = table.rename(columns=lambda name: str(name).strip().lower())[["patient", "split"]]
-    except OSError as error:
-        raise InputError(f"Cannot read {where}: {error.strerror}.") from None
-    except (ValueError, KeyError):
-        raise InputError(f"{where} should have the columns patient and split.") from None
-    patients, roles = (
-        table["patient"].astype(str).str.strip(),
-        table["split"].astype(str).str.strip().str.lower(),
-    )
-    for role in roles[~roles.isin(ROLES)]:
-        raise InputError(f"{where} has the split {role!r}. Use train, validation or test.")
+    table = read_columns(split, ["patient", "split"], "The split")
+    patients, roles = table["patient"], table["split"].str.lower()
+    for line, role in roles[~roles.isin(ROLES)].items():
+        raise InputError(f"{where}, line {line} has the split {role!r}. Use train, validation or test.")
+    for line in patients.index[patients == ""]:
+        raise InputError(f"{where}, line {line} has no patient.")
     pairs = pd.DataFrame({"patient": patients, "split": roles}).drop_duplicates()
     for patient in pairs["patient"][pairs["patient"].duplicated()]:
         raise InputError(f"{where} puts patient {patient!r} in two splits.")

@@ -1,0 +1,174 @@
+"""Open the tables, lay them out, and stage their stays, outcomes and measurements."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from wardgraph_cypher.errors import InputError
+from wardgraph_etl.catalogue import Catalogue
+from wardgraph_etl.sources.table.cells import define_macros, first_cell
+from wardgraph_etl.sources.table.draft import write_draft
+from wardgraph_etl.sources.table.files import Sheet, content_hash, open_file, open_frame
+from wardgraph_etl.sources.table.layout import DESCRIPTORS, ENDINGS, Layout, check, keep_features, lay_out
+from wardgraph_etl.sources.table.mapping import FileRule, Mapping, NeedsMapping
+from wardgraph_etl.sources.table.measurements import find_doubts, stage_measurements
+from wardgraph_etl.sources.table.moments import read_moments, shows_dates
+from wardgraph_etl.sources.table.names import ROLE_NAMES
+from wardgraph_etl.sources.table.numbers import define_number
+from wardgraph_etl.sources.table.rows import read_rows
+from wardgraph_etl.sources.table.stays import stage_outcomes, stage_stays
+from wardgraph_etl.spelling import name_key
+from wardgraph_etl.staging import Source, Staging
+
+Table = Path | str | pd.DataFrame
+Tables = Table | Sequence[Table] | dict[str, pd.DataFrame]
+Admissions = Callable[[list[str]], dict[str, int]]
+
+
+@dataclass(frozen=True)
+class _Load:
+    dataset: str
+    inputs: list[Path | Sheet]
+    layouts: list[Layout]
+    mapping: Mapping
+    stored: str
+    key: str
+    relative: bool
+    admissions: Admissions | None
+
+
+def table(
+    tables: Tables,
+    dataset: str,
+    mapping: Mapping,
+    catalogue: Catalogue,
+    relative: bool | None = None,
+    admissions: Admissions | None = None,
+) -> Source:
+    """A user's own tables. For a dataset that exists, `relative` is its own and `admissions` gives its stays' times."""
+    inputs = _inputs(tables)
+    expected = {*ROLE_NAMES, *(name_key(name) for rule in mapping.files.values() for name in rule.columns)}
+    sheets = [sheet for i in inputs for sheet in (open_file(i, expected) if isinstance(i, Path) else [i])]
+    catalogue = dict(catalogue)
+    layouts = []
+    for number, sheet in enumerate(sheets):
+        rule = mapping.files.get(mapping.pattern_for(sheet.name) or "", FileRule())
+        if not rule.ignore:
+            keep_features(rule, catalogue)
+            layouts.append(lay_out(sheet, rule, f"sheet{number}", catalogue))
+    key = mapping.key or ("stay" if any(layout.has("stay") for layout in layouts) else "patient")
+    if relative is None:
+        relative = not any(map(shows_dates, layouts))
+    stored = mapping.model_copy(update={"key": key}).model_dump_json(exclude_defaults=True)
+    load = _Load(dataset, inputs, layouts, mapping, stored, key, relative, admissions)
+    return Source("table", f"table/{dataset}", partial(_stage_or_draft, load), relative=relative, mapping=stored)
+
+
+def _inputs(tables: Tables) -> list[Path | Sheet]:
+    inputs: list[Path | Sheet]
+    if isinstance(tables, dict):
+        inputs = [open_frame(name, frame) for name, frame in tables.items()]
+    else:
+        several = [tables] if isinstance(tables, Path | str | pd.DataFrame) else tables
+        inputs = [
+            open_frame(f"table{number}", one) if isinstance(one, pd.DataFrame) else Path(one)
+            for number, one in enumerate(several, start=1)
+        ]
+    for name, times in Counter(one.name for one in inputs).items():
+        if times > 1:
+            raise InputError(f"Two of the files are called {name}. Rename one, or load them one after the other.")
+    return inputs
+
+
+def _stage_or_draft(load: _Load, staging: Staging) -> None:
+    try:
+        _check(load)
+        _stage(load, staging)
+    except NeedsMapping as error:
+        try:
+            draft = write_draft(Path(), load.dataset, load.mapping, load.layouts)
+        except OSError as cause:
+            raise InputError(f"{error} A draft mapping could not be written here: {cause.strerror}.") from None
+        raise InputError(f"{error} Edit the draft {draft}, then run again with --mapping {draft}.") from None
+
+
+def _check(load: _Load) -> None:
+    if not load.layouts:
+        raise InputError("There is no table to load.")
+    for layout in load.layouts:
+        name = layout.sheet.name
+        if load.mapping.files and not load.mapping.pattern_for(name):
+            raise NeedsMapping(f"{name} matches none of the mapping's files: {', '.join(load.mapping.files)}.")
+        check(layout)
+        if load.key == "stay" and not layout.has("stay") and layout.has(*DESCRIPTORS, *ENDINGS):
+            raise NeedsMapping(f'{name} describes stays but has only patient ids. Set one column to "stay".')
+
+
+def _stage(load: _Load, staging: Staging) -> None:
+    db, layouts = staging.db, load.layouts
+    define_macros(db)
+    for layout in layouts:
+        keep_features(layout.rule, staging.catalogue)
+        read_rows(db, layout, load.key)
+        define_number(db, layout)
+        find_doubts(staging, layout)
+    if not any(first_cell(db, f"{layout.table}_cells", "c0", "true") for layout in layouts):
+        raise InputError(f"{layouts[0].sheet.name} has a header and no rows.")
+    _refuse_doubts(layouts)
+    for layout in layouts:
+        define_number(db, layout)
+        read_moments(db, layout, load.mapping.timezone, load.relative)
+    _stage_all_stays(load, staging)
+    for layout in layouts:
+        define_number(db, layout)
+        if layout.has(*ENDINGS):
+            stage_outcomes(staging, layout, load.relative)
+        if layout.measures:
+            stage_measurements(staging, layout, load.relative)
+        db.execute(f"DROP VIEW {layout.table}; DROP TABLE {layout.table}_cells; DROP TABLE {layout.table}_moments")
+    db.execute("DROP VIEW admissions; DROP VIEW known_stays; DROP TABLE earlier; DROP TABLE days; DROP TABLE offsets")
+    # The same files under another mapping are another load, which corrects the first.
+    staging.inputs["(mapping)"] = hashlib.sha256(load.stored.encode()).hexdigest()
+    for one in load.inputs:
+        if isinstance(one, Path):
+            staging.record_input(one)
+        else:
+            staging.inputs[one.name] = content_hash(one)
+
+
+def _refuse_doubts(layouts: Collection[Layout]) -> None:
+    for layout in layouts:
+        doubts = [f"{layout.sheet.header[place]!r} fits {units[0]}" for place, units in layout.doubts.items()]
+        if doubts:
+            raise NeedsMapping(
+                f"{layout.sheet.name}: some columns state no unit, and their values do not fit the usual one: "
+                f"{', '.join(doubts)}. Confirm or change each unit."
+            )
+
+
+def _stage_all_stays(load: _Load, staging: Staging) -> None:
+    """Sheets that describe stays say which there are. If none does, the ids beside the measurements do."""
+    mentioned = " UNION ".join(f"SELECT DISTINCT stay FROM {one.table} WHERE stay NOT NULL" for one in load.layouts)
+    earlier = load.admissions([stay for (stay,) in staging.db.sql(mentioned).fetchall()]) if load.admissions else {}
+    rows = pa.table({"stay": pa.array(earlier, pa.string()), "admitted_at": pa.array(earlier.values(), pa.int64())})
+    staging.db.from_arrow(rows).create("earlier")
+    staging.db.execute("""
+        CREATE VIEW known_stays AS
+        SELECT stay, admitted_at, line FROM stays WHERE reason IS NULL UNION ALL SELECT *, NULL FROM earlier;
+        CREATE VIEW admissions AS
+        SELECT stay, coalesce(min(admitted_at) FILTER (line IS NOT NULL), min(admitted_at)) AS admitted_at
+        FROM known_stays GROUP BY stay
+    """)
+    describing = [one for one in load.layouts if one.has(*DESCRIPTORS) or (one.has("stay") and one.has("patient"))]
+    if not any(layout.rule.adds_stays for layout in describing):
+        keyed = [one for one in load.layouts if one.has("stay") or load.key == "patient"]
+        describing += [one for one in keyed if one.measures and one not in describing]
+    for layout in sorted(describing, key=lambda layout: not layout.rule.adds_stays):
+        define_number(staging.db, layout)
+        stage_stays(staging, layout, load.relative)
