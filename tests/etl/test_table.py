@@ -174,6 +174,7 @@ def test_relative_times_alone_count_from_the_origin_and_a_bin_from_its_end():
 def test_a_date_and_a_time_of_day_may_be_two_columns_and_a_bare_date_is_known_at_its_end():
     rows = stage(save("stay,date,time,hr\n1,2024-03-01,08:00,80\n1,2024-03-01,,81\n"))
     assert in_order(rows, "measured_at known_at") == [(MARCH + 8 * HOUR, None), (MARCH, MARCH + 24 * HOUR)]
+    assert rows("notes", "line") == [(3,)]
 
 
 def test_both_half_past_ones_of_an_autumn_night_stay_distinct():
@@ -303,7 +304,7 @@ def test_a_draft_lists_unknown_columns_and_keeps_what_the_mapping_said():
 
 
 def test_a_mapping_renames_keeps_ignores_and_leaves_out():
-    columns = {"Fall": "stay", "Zeit": "time", "hr": "ignore", "NEWS": {"feature": "news", "unit": "1", "keep": True}}
+    columns = {"Fall": "Stay", "Zeit": "time", "hr": "ignore", "NEWS": {"feature": "news", "unit": "1", "keep": True}}
     rows = stage(
         save("Fall,Zeit,hr,NEWS,Other,Status\n1,1,80,3,5,ok\n1,2,80,4,,Cancelled\n"),
         columns=columns,

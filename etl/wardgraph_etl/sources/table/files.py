@@ -33,6 +33,7 @@ LARGEST_WORKBOOK = 1_000_000_000
 LONGEST_LINE = 1_000_000
 _HEAD = 200
 _CELLS_A_BATCH = 500_000
+_FEW = 250
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _FIGURES = re.compile(r"[-+\d\s.,:/]*\d")
 
@@ -178,11 +179,18 @@ def _sheet(
 
     def batches() -> Iterator[pa.Table]:
         body = (row for row in rows() if row[0] > start)
-        while batch := list(islice(body, _CELLS_A_BATCH // len(header))):
-            lines, texts = zip(*batch, strict=True)
-            yield pa.table({"line": pa.array(lines), "cells": pa.array(texts, pa.list_(pa.string()))})
+        size = _CELLS_A_BATCH // len(header)
+        # Rows become Arrow a few at a time, since the garbage collector crawls over a long list of lists.
+        few = iter(lambda: list(islice(body, min(size, _FEW))), [])
+        while pieces := [_arrow_rows(piece) for piece in islice(few, max(size // _FEW, 1))]:
+            yield pa.concat_tables(pieces).combine_chunks()
 
     return Sheet(name, header, [cells for line, cells in head if line > start], batches, separator)
+
+
+def _arrow_rows(rows: list[Row]) -> pa.Table:
+    lines, cells = zip(*rows, strict=True)
+    return pa.table({"line": pa.array(lines, pa.int64()), "cells": pa.array(cells, pa.list_(pa.string()))})
 
 
 def _header(name: str, cells: list[str]) -> list[str]:

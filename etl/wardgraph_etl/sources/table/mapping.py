@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_etl.settings_file import Settings, read_toml
 from wardgraph_etl.sources.table.names import ROLES, TIME_UNITS
+from wardgraph_etl.spelling import name_key
 
 
 class NeedsMapping(InputError):
@@ -67,7 +68,8 @@ class Column(Settings):
 
 def _spelled_out(value: Any) -> Any:
     if isinstance(value, str):
-        return {"role" if value in (*ROLES, "ignore") else "feature": value}
+        role = {name_key(role): role for role in (*ROLES, "ignore")}.get(name_key(value))
+        return {"role": role} if role else {"feature": value.strip().lower()}
     return value
 
 

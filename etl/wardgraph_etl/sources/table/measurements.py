@@ -43,6 +43,12 @@ def stage_measurements(staging: Staging, layout: Layout, relative: bool) -> None
         SELECT *, greatest(time + {width}, reported_at + if(reported_at_is_date, {DAY}, 0)) AS known_at
         FROM {timed(layout, relative, "time", "reported_at")}
     """)
+    if not layout.rule.bin:
+        staging.db.execute(f"""
+            INSERT INTO notes SELECT 'measurements', 'a row dated only to the day, known at its end',
+                {quoted(layout.sheet.name)}, line
+            FROM readings WHERE time_is_date AND left_out IS NULL
+        """)
     for place in layout.measures:
         column, name = layout.columns[place], layout.sheet.header[place]
         if column.role == "value":
