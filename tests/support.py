@@ -1,10 +1,15 @@
+import hashlib
 import json
 import subprocess
 import sys
 
+import pandas as pd
+
 import wardgraph
 from wardgraph.stays import assemble
 from wardgraph_cypher.times import HOUR
+from wardgraph_etl.loading import load
+from wardgraph_etl.staging import Source
 
 COMMAND = [sys.executable, "-m", "wardgraph"]
 T0 = 1_700_000_000_000 // HOUR * HOUR
@@ -71,3 +76,14 @@ def stay_row(values=(), admitted_at=T0, ended_at=None, outcome=None, **rest):
 
 def stays_of(*stay_rows):
     return assemble(iter([list(stay_rows)]))
+
+
+def load_rows(graph, dataset="d", features=None, **tables):
+    """Load rows of the staging tables, as any source would."""
+
+    def stage(staging):
+        staging.inputs["rows"] = hashlib.sha256(repr(tables).encode()).hexdigest()
+        for name, table in tables.items():
+            staging.add(name, pd.DataFrame(table).assign(file=name, line=range(len(table))))
+
+    return load(graph, Source("test", "test", stage), dataset, features)

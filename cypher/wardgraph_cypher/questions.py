@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, unknown
 
 _FOLDER = Path(__file__).parent / "library"
@@ -15,6 +16,8 @@ _TYPES: dict[str, Callable[[Any], object]] = {
     "dataset": str,
     "model": str,
     "stay": str,
+    "term": str,
+    "time": lambda value: times.to_datetime(times.to_millis(value)).isoformat(),
     "integer": int,
     "horizon": lambda value: value if value == "hospital" else int(value),
 }
@@ -61,3 +64,8 @@ def library() -> dict[str, Question]:
         }
         questions[path.stem] = Question(path.stem, cypher.partition("\n")[0][3:], parameters, cypher)
     return questions
+
+
+def cohort_presets() -> dict[str, str]:
+    paths = sorted(_FOLDER.with_name("cohorts").glob("*.cypher"))
+    return {path.stem: path.read_text(encoding="utf-8") for path in paths}

@@ -12,6 +12,7 @@ from wardgraph_etl.settings_file import Settings, read_toml
 from wardgraph_etl.spelling import name_key, unit_key
 
 _SHIPPED = Path(__file__).parent / "data" / "features"
+_ENOUGH_FOR_A_MEDIAN = 50
 
 Range = tuple[float, float]
 Conversion = tuple[float, float]
@@ -53,13 +54,21 @@ class Feature(Settings):
                 return factor if isinstance(factor, tuple) else (factor, 0.0)
         return None
 
-    def likelier_units(self, median: float) -> list[str]:
-        """The other units in which a median is typical, when it is not typical in this feature's own."""
+    def likelier_units(self, median: float, count: int = _ENOUGH_FOR_A_MEDIAN) -> list[str]:
+        """The other units in which the median of `count` values is typical, when it is not in this feature's own.
+
+        A few values may simply be from a very sick patient, so they count against a nearby unit only if impossible.
+        """
         low, high = self.typical or self.possible
         if low <= median <= high:
             return []
+        may_be_sick = count < _ENOUGH_FOR_A_MEDIAN and self.possible[0] <= median <= self.possible[1]
         converted = {unit: self.conversion(unit) or (1.0, 0.0) for unit in self.conversions}
-        return [unit for unit, (scale, offset) in converted.items() if low <= median * scale + offset <= high]
+        return [
+            unit
+            for unit, (scale, offset) in converted.items()
+            if low <= median * scale + offset <= high and not (may_be_sick and 1 / 5 < scale < 5)
+        ]
 
     @property
     def indications(self) -> list[tuple[str, float, str]]:
@@ -92,6 +101,10 @@ def extend(catalogue: Catalogue, entries: dict[str, Any], where: object) -> None
         feature = Feature.checked(_merged(old, entry), f"{where}: {key}")
         if feature.unit != old.get("unit", feature.unit):
             raise InputError(f"{where}: {key} is stored in {old['unit']}. Add a conversion and keep its unit.")
+        for source, ids in feature.ids.items():
+            for other in catalogue.values():
+                if other.id != key and (taken := set(ids).intersection(other.ids.get(source, []))):
+                    raise InputError(f"{where}: {key} claims {min(taken)!r} of {source}, which is {other.id}.")
         catalogue[key] = feature
 
 

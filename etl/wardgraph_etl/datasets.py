@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_cypher.graph import Graph
 
@@ -14,19 +16,36 @@ class Dataset:
     relative: bool
     simulated: bool
     mapping: str | None
-    ready: bool
+    loading: bool
+    deleting: bool
 
 
 def read_datasets(graph: Graph) -> dict[str, Dataset]:
     return {row["id"]: Dataset(**row) for row in graph.read("datasets/list")}
 
 
-def require_dataset(graph: Graph, name: str) -> Dataset:
-    """A dataset that is whole, and so may be learned from or scored."""
+def list_datasets(graph: Graph) -> pd.DataFrame:
+    """A row a dataset, with its source and totals. One that is not `ready` has an unfinished load or deletion."""
+    return pd.DataFrame(
+        {"dataset": d.id, "source": d.source, "simulated": d.simulated, "relative": d.relative}
+        | graph.read("datasets/totals", dataset=d.id)[0]
+        | {"ready": not (d.loading or d.deleting)}
+        for d in read_datasets(graph).values()
+    )
+
+
+def find_dataset(graph: Graph, name: str) -> Dataset:
     datasets = read_datasets(graph)
     if name not in datasets:
         cause = unknown("dataset", name, datasets) if datasets else "The graph has no datasets yet."
         raise InputError(f"{cause} To add it, run `wardgraph load SOURCE PATH --dataset {name}` first.")
-    if not datasets[name].ready:
-        raise InputError(f"A load into dataset {name!r} has not finished. If it was stopped, run it again.")
     return datasets[name]
+
+
+def require_dataset(graph: Graph, name: str) -> Dataset:
+    """A dataset that is whole, and so may be learned from, scored or exported."""
+    dataset = find_dataset(graph, name)
+    if dataset.loading or dataset.deleting:
+        job = "A load into" if dataset.loading else "A deletion from"
+        raise InputError(f"{job} dataset {name!r} has not finished. If it was stopped, run it again.")
+    return dataset

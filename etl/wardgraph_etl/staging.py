@@ -23,7 +23,8 @@ TABLES = {
     "height DOUBLE, weight DOUBLE",
     # `outcome` is death or discharge. With `date_only`, `ended_at` is the midnight that starts that date.
     "outcomes": "stay TEXT, outcome TEXT, ended_at BIGINT, date_only BOOLEAN",
-    "units": "stay TEXT, unit TEXT, entered_at BIGINT, left_at BIGINT",
+    # `visit` tells apart visits that begin at the same moment.
+    "units": "stay TEXT, unit TEXT, visit BIGINT, entered_at BIGINT, left_at BIGINT",
     # `item` is a feature's id, or one of the source's ids in the catalogue. `label` describes an unknown item.
     # A row with a patient and no stay goes to that patient's stay at its time.
     "measurements": "stay TEXT, patient TEXT, item TEXT, label TEXT, unit TEXT, measured_at BIGINT, "
@@ -53,14 +54,26 @@ class Staging:
         self.inputs: dict[str, str] = {}
         for table, columns in TABLES.items():
             self.db.execute(f"CREATE TABLE {table} ({columns}, {_PROVENANCE})")
+        self.db.execute("CREATE TABLE notes (name TEXT, note TEXT, file TEXT, line BIGINT)")
+        self.db.execute("CREATE TABLE labels (item TEXT, label TEXT)")
 
     def add(self, table: str, rows: pd.DataFrame) -> None:
         """Append rows by column name; the columns that they lack are null."""
         self.db.append(table, rows, by_name=True)
 
-    def record_input(self, path: Path) -> None:
+    def reject(self, table: str, reason: str, condition: str) -> None:
+        self.db.execute(f"UPDATE {table} SET reason = ? WHERE reason IS NULL AND ({condition})", [reason])
+
+    def adjust(self, table: str, note: str, condition: str, change: str | None = None) -> None:
+        """Count the rows that are stored otherwise than they were given, and make that change."""
+        where = f"WHERE reason IS NULL AND ({condition})"
+        self.db.execute(f"INSERT INTO notes SELECT ?, ?, file, line FROM {table} {where}", [table, note])
+        if change:
+            self.db.execute(f"UPDATE {table} SET {change} {where}")
+
+    def record_input(self, path: Path, name: str | None = None) -> None:
         with path.open("rb") as file:
-            self.inputs[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+            self.inputs[name or path.name] = hashlib.file_digest(file, "sha256").hexdigest()
 
     def rows(self, sql: str, parameters: list[Any] | None = None) -> list[dict[str, Any]]:
         rows: list[dict[str, Any]] = self.db.sql(sql, params=parameters).to_arrow_table().to_pylist()
@@ -79,7 +92,8 @@ def staging_area(catalogue: Catalogue) -> Iterator[Staging]:
 class Source:
     """What is true of a whole source, and the function that stages its rows.
 
-    `name` is also the key of the source's ids in the catalogue. Two datasets with the same `population` give
+    The source's ids are in the catalogue under `vocabulary`, or else under `name`.
+    Two datasets with the same `population` give
     the same person the same id, which is how a model recognises its training patients in either.
     """
 
@@ -89,3 +103,4 @@ class Source:
     relative: bool = False
     simulated: bool = False
     mapping: str | None = None
+    vocabulary: str | None = None

@@ -12,11 +12,11 @@ from wardgraph.queries import query
 from wardgraph.registry import model_names, read_model
 from wardgraph.scheduling import schedule
 from wardgraph.scoring import score_stays
+from wardgraph.selection import select
 from wardgraph.training import train
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
-from wardgraph_etl.datasets import require_dataset
 from wardgraph_etl.ontology import load_hpo
 
 log = logging.getLogger(__name__)
@@ -48,8 +48,8 @@ def demo(graph: Graph, stays: int = 1_500) -> Demo:
     if trained.dataset != NAME:
         raise InputError(f"The model name {NAME!r} is taken. Run the demo with another WARDGRAPH_HOME.")
     log.info("[5/6] Scoring every hour of the open stays")
-    open_stays = [row["id"] for row in graph.read("stays/open", dataset=NAME, at=times.now())]
-    score_stays(graph, require_dataset(graph, NAME), trained, open_stays, None)
+    selection = select(graph, NAME)
+    score_stays(selection, trained, selection.ids_at(times.now(), only_open=True), None)
     log.info("[6/6] Running one tick of the scheduler")
     schedule(graph, NAME, NAME, ticks=1)
     highest = query(graph, "highest-risk", dataset=NAME, model=NAME, limit=10)

@@ -9,12 +9,13 @@ from wardgraph.eligibility import reasons
 from wardgraph.metrics import measure
 from wardgraph.models.base import Samples
 from wardgraph.registry import Trained, read_model
+from wardgraph.selection import select
 from wardgraph.splits import patient_marks
-from wardgraph.stays import NEVER, Stays, read_stays, stay_ids
+from wardgraph.stays import NEVER, Stays
 from wardgraph.tasks import Task
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
-from wardgraph_etl.datasets import Dataset, require_dataset
+from wardgraph_etl.datasets import Dataset
 
 
 @dataclass(frozen=True)
@@ -37,11 +38,13 @@ class Evaluation:
     metrics: pd.DataFrame
 
 
-def evaluate(graph: Graph, model: str, dataset: str | None = None) -> Evaluation:
-    """Evaluate on a dataset, by default the model's own, always leaving out its training patients."""
+def evaluate(graph: Graph, model: str, dataset: str | None = None, cohort: str | None = None) -> Evaluation:
+    """Evaluate on a dataset, by default the model's own with its cohort, always leaving out its training patients."""
     trained = read_model(graph, model)
-    source = require_dataset(graph, dataset or trained.dataset)
-    return evaluate_stays(trained, source, read_stays(graph, stay_ids(graph, source.id)))
+    if dataset in (None, trained.dataset):
+        cohort = cohort or trained.cohort
+    selection = select(graph, dataset or trained.dataset, cohort)
+    return evaluate_stays(trained, selection.dataset, selection.read())
 
 
 def evaluate_stays(trained: Trained, dataset: Dataset, stays: Stays) -> Evaluation:

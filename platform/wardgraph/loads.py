@@ -9,13 +9,36 @@ from wardgraph_etl.account import Account
 from wardgraph_etl.datasets import read_datasets
 from wardgraph_etl.loading import load
 from wardgraph_etl.ontology import load_hpo as load_hpo
+from wardgraph_etl.sources.eicu import eicu
+from wardgraph_etl.sources.meds import meds
+from wardgraph_etl.sources.mimic import mimic3, mimic4
 from wardgraph_etl.sources.physionet2012 import physionet2012
 from wardgraph_etl.sources.simulated import simulated, simulated_until
 
 
-def load_physionet2012(graph: Graph, path: Path | str, dataset: str) -> Account:
+def load_physionet2012(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
     """One set of the PhysioNet 2012 challenge, as a folder or archive, with its outcome file beside it."""
-    return load(graph, physionet2012(Path(path)), dataset)
+    return load(graph, physionet2012(Path(path)), dataset, features)
+
+
+def load_mimic3(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+    """The folder of MIMIC-III, as distributed."""
+    return load(graph, mimic3(Path(path)), dataset, features)
+
+
+def load_mimic4(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+    """The folder of MIMIC-IV that holds `hosp` and `icu`."""
+    return load(graph, mimic4(Path(path)), dataset, features)
+
+
+def load_eicu(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+    """The folder of the eICU Collaborative Research Database, as distributed."""
+    return load(graph, eicu(Path(path)), dataset, features)
+
+
+def load_meds(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+    """A MEDS folder, which holds `data` and `metadata`."""
+    return load(graph, meds(Path(path), dataset), dataset, features)
 
 
 def load_simulated(

@@ -22,6 +22,7 @@ class Trained:
     name: str
     kind: str
     dataset: str
+    cohort: str | None
     simulated: bool
     task: Task
     roles: dict[str, str]
@@ -40,6 +41,7 @@ def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
     properties = {
         "kind": trained.kind,
         "dataset": trained.dataset,
+        "cohort": trained.cohort,
         "simulated": trained.simulated,
         "task": trained.task.name,
         "horizons": list(trained.task.horizons),
@@ -71,4 +73,6 @@ def read_model(graph: Graph, name: str | None) -> Trained:
     if row["format"] > FORMAT:
         raise InputError(f"Model {row['name']!r} was stored by a newer Wardgraph. Upgrade to use it.")
     task, model = Task.model_validate_json(row["task"]), model_class(row["kind"]).load(row["content"])
-    return Trained(row["name"], row["kind"], row["dataset"], row["simulated"], task, json.loads(row["roles"]), model)
+    return Trained(
+        row["name"], row["kind"], row["dataset"], row["cohort"], row["simulated"], task, json.loads(row["roles"]), model
+    )

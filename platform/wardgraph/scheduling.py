@@ -12,11 +12,11 @@ from apscheduler.triggers.interval import IntervalTrigger
 
 from wardgraph.registry import read_model
 from wardgraph.scoring import score_stays
+from wardgraph.selection import select
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, WardgraphError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.times import DAY, HOUR, MINUTE, SECOND
-from wardgraph_etl.datasets import require_dataset
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +40,7 @@ def schedule(
     every: str = "1h",
     ticks: int | None = None,
     stop: threading.Event | None = None,
+    cohort: str | None = None,
 ) -> Schedule:
     """Run until `stop` is set or `ticks` ticks are done.
 
@@ -49,7 +50,7 @@ def schedule(
     period, stop = _period(every), stop or threading.Event()
     if ticks is not None and ticks < 1:
         raise InputError("The number of ticks must be at least 1.")
-    require_dataset(graph, dataset)
+    select(graph, dataset, cohort)
     trained = read_model(graph, model)
     first = times.now() // period * period
     done = new_risks = 0
@@ -59,8 +60,8 @@ def schedule(
         nonlocal done, new_risks
         while (at := first + done * period) <= times.now() and not stop.is_set():
             try:
-                ids = [row["id"] for row in graph.read("stays/open", dataset=dataset, at=at)]
-                result = score_stays(graph, require_dataset(graph, dataset), trained, ids, at)
+                selection = select(graph, dataset, cohort)
+                result = score_stays(selection, trained, selection.ids_at(at, only_open=True), at)
             except WardgraphError as error:
                 log.warning("Tick %s will be tried again. %s", times.to_datetime(at), error)
                 return

@@ -12,15 +12,15 @@ import numpy as np
 from wardgraph.arrays import Flags
 from wardgraph.eligibility import TOO_EARLY, reasons
 from wardgraph.registry import Trained, read_model
+from wardgraph.selection import Selection, select
 from wardgraph.splits import patient_marks
-from wardgraph.stays import Stays, read_stays, stay_ids
+from wardgraph.stays import Stays
 from wardgraph.tasks import Task
 from wardgraph.windows import Windows
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, Row, Transaction
 from wardgraph_cypher.times import HOUR, SECOND
-from wardgraph_etl.datasets import Dataset, require_dataset
 
 log = logging.getLogger(__name__)
 
@@ -48,27 +48,28 @@ def score(
     model: str | None = None,
     at: datetime | str | None = None,
     backfill: bool = False,
+    cohort: str | None = None,
 ) -> Scoring:
     """Score the open stays now; or the stays in hospital `at` a time; or every stay at all its task's times."""
     if backfill and at is not None:
         raise InputError("Give either a time or --backfill, not both.")
     moment = times.now() // SECOND * SECOND if at is None else times.to_millis(at)
-    source, trained = require_dataset(graph, dataset), read_model(graph, model)
+    selection, trained = select(graph, dataset, cohort), read_model(graph, model)
     if backfill:
-        return score_stays(graph, source, trained, stay_ids(graph, dataset), None)
-    rows = graph.read("stays/open" if at is None else "stays/present", dataset=dataset, at=moment)
-    if not rows:
+        return score_stays(selection, trained, selection.ids(), None)
+    if not (ids := selection.ids_at(moment, only_open=at is None)):
         log.info("No stay of %s is open at that time. --backfill scores past stays.", dataset)
-    return score_stays(graph, source, trained, [row["id"] for row in rows], moment)
+    return score_stays(selection, trained, ids, moment)
 
 
-def score_stays(graph: Graph, dataset: Dataset, trained: Trained, ids: list[str], at: int | None) -> Scoring:
+def score_stays(selection: Selection, trained: Trained, ids: list[str], at: int | None) -> Scoring:
     """Score these stays at one time or, with None, at each of the task's times."""
+    graph, dataset = selection.graph, selection.dataset
     simulated = dataset.simulated or trained.simulated
     outcomes: Counter[str] = Counter()
     created = 0
     for start in range(0, len(ids), _STAYS_AT_ONCE):
-        stays = read_stays(graph, ids[start : start + _STAYS_AT_ONCE])
+        stays = selection.read(ids[start : start + _STAYS_AT_ONCE])
         windows = trained.task.windows(stays) if at is None else _windows_at(trained.task, stays, at)
         learned_from = patient_marks(dataset, stays).map(trained.roles).isin(["train", "validation"]).to_numpy()
         for batch in windows.batches(_WINDOWS_AT_ONCE):
@@ -88,7 +89,7 @@ def _windows_at(task: Task, stays: Stays, at: int) -> Windows:
     if task.last_hour is not None:
         as_of = np.minimum(as_of, stays.admitted_at + task.last_hour * HOUR)
     # A risk is never rewritten, so one from the future would stand in for the real one when its time came.
-    if (as_of[stays.table["outcome"].isna().to_numpy()] > times.now()).any():
+    if (as_of[stays.is_open] > times.now()).any():
         raise InputError("That time is in the future, and some stays are still open.")
     return Windows(stays, np.arange(len(stays)), as_of, task.lookback)
 

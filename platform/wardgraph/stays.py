@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from wardgraph.arrays import Floats, Ints, starts_of
+from wardgraph.arrays import Flags, Floats, Ints, starts_of
 from wardgraph_cypher.graph import Graph, Row
 
 NEVER = np.iinfo(np.int64).max
@@ -25,6 +25,7 @@ class Stays:
     `table` has a row a stay; `ended_at` is NEVER where there is no end time. Stay i owns the series
     `first_series[i]:first_series[i + 1]`, and series j owns the values `first_value[j]:first_value[j + 1]`,
     ordered by measured time and then known time. A NaN value retracts what was measured at its time.
+    `spans`, for a cohort, limit each stay's prediction times.
     """
 
     table: pd.DataFrame
@@ -36,6 +37,7 @@ class Stays:
     measured: Ints
     known: Ints
     value: Floats
+    spans: list[tuple[int, int]] | None = None
 
     def __len__(self) -> int:
         return len(self.table)
@@ -51,6 +53,10 @@ class Stays:
     @cached_property
     def ended_at(self) -> Ints:
         return self.table["ended_at"].to_numpy(np.int64)
+
+    @cached_property
+    def is_open(self) -> Flags:
+        return self.table["outcome"].isna().to_numpy() & (self.ended_at == NEVER)
 
     @cached_property
     def last_known_at(self) -> Ints:

@@ -53,7 +53,11 @@ class Task(Settings):
         counts = np.maximum((self._last_times(stays) - first) // step + 1, 0)
         stay = np.repeat(np.arange(len(stays)), counts)
         as_of = first[stay] + (np.arange(len(stay)) - starts_of(counts)[stay]) * step
-        return Windows(stays, stay, as_of, self.lookback)
+        windows = Windows(stays, stay, as_of, self.lookback)
+        if stays.spans:
+            start, end = np.array(stays.spans)[stay].T
+            return windows[(start <= as_of) & (as_of <= end)]
+        return windows
 
     def labels(self, stays: Stays, windows: Windows) -> Floats:
         """Windows by horizons: 1 for a death in (t, t + horizon], 0 for none, NaN where that is not known."""
@@ -67,7 +71,7 @@ class Task(Settings):
 
     def _last_times(self, stays: Stays) -> Ints:
         last = stays.ended_at - 1
-        is_open = stays.table["outcome"].isna().to_numpy()
+        is_open = stays.is_open
         if self.last_hour is not None:
             last = np.minimum(last, stays.admitted_at + self.last_hour * HOUR)
         else:

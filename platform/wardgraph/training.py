@@ -13,13 +13,12 @@ from wardgraph.knowledge import Knowledge
 from wardgraph.models import model_class
 from wardgraph.registry import Trained, model_names, name_taken, write_model
 from wardgraph.results import to_json_value
+from wardgraph.selection import select
 from wardgraph.splits import assign_roles, patient_marks, read_split
-from wardgraph.stays import read_stays, stay_ids
 from wardgraph.tasks import Task, read_task
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.keys import check_name
-from wardgraph_etl.datasets import require_dataset
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +45,7 @@ def train(
     split: Path | str | pd.DataFrame | None = None,
     test: float = 0.0,
     settings: dict[str, Any] | None = None,
+    cohort: str | None = None,
 ) -> Training:
     """Train, calibrate and store a model. `split` or `test`, a share of patients, sets test patients aside."""
     check_name("model", name)
@@ -53,13 +53,14 @@ def train(
         raise InputError("Give either a split or a test share, which is at least 0 and under 1.")
     task = task if isinstance(task, Task) else read_task(task)
     given = None if split is None else read_split(split)
-    source = require_dataset(graph, dataset)
+    selection = select(graph, dataset, cohort)
+    source = selection.dataset
     if name in model_names(graph):
         raise name_taken(name)
     model = model_class(kind)(**settings or {})
 
     log.info("Reading dataset %s", dataset)
-    stays = read_stays(graph, stay_ids(graph, dataset))
+    stays = selection.read()
     samples = labelled_samples(task, stays, dataset)
     patient = pd.Series(stays.columns["patient"][samples.windows.stay])
     died = pd.Series(samples.labels[:, -1] > 0).groupby(patient).any()
@@ -74,7 +75,9 @@ def train(
     log.info("Training %s on %d windows", kind, (role == "train").sum())
     model.fit(samples[role == "train"], samples[role == "validation"], Knowledge(graph))
     marked = pd.Series(stays.table["patient"].map(roles).to_numpy(), patient_marks(source, stays)).dropna()
-    trained = Trained(name, kind, dataset, source.simulated, task, dict(zip(marked.index, marked, strict=True)), model)
+    trained = Trained(
+        name, kind, dataset, cohort, source.simulated, task, dict(zip(marked.index, marked, strict=True)), model
+    )
     training = Training(name, kind, counts.reset_index(), model.describe(), evaluate_stays(trained, source, stays))
     write_model(graph, trained, to_json_value(training))
     return training

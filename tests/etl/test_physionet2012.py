@@ -35,12 +35,13 @@ def test_stays_outcomes_and_values_arrive_and_every_other_row_is_counted(graph, 
         graph, "MATCH (s)-[:MEASURED]->(x)-[:OF_FEATURE]->(f) RETURN s.id, f.id, x.times, x.known, x.values"
     ) == [("x/1", "heart_rate", [RELATIVE_ORIGIN + 7 * MINUTE, RELATIVE_ORIGIN + 2880 * MINUTE], None, [73, 90])]
     assert dict(account.dropped[["reason", "rows"]].to_numpy()) == {
-        "outside the possible range": 2,
+        "outside the possible range": 1,
         "repeats another row": 1,
         "not in the catalogue": 1,
-        "no value": 1,
+        "no numeric value": 1,
     }
-    assert account.tables.set_index("table").loc["measurements"].tolist() == [18, 13, 5]
+    assert account.tables.set_index("table").loc["measurements"].tolist() == ["*.txt", 18, 14, 4]
+    assert account.adjusted["note"].tolist() == ["age over 90, set to 90", "impossible height, left blank"]
     high = "MATCH (:Feature {id: 'heart_rate'})-[i:INDICATES {direction: 'high'}]->(t) RETURN t.name, i.threshold"
     assert rows(graph, high) == [("Tachycardia", 100)]
 

@@ -49,7 +49,7 @@ def test_too_few_deaths_or_an_unfinished_load_is_refused(ward):
     wardgraph.load_simulated(ward, "tiny", stays=15)
     with pytest.raises(wardgraph.InputError, match="at least 10 deaths"):
         wardgraph.train(ward, "kgdal", "tiny", "x")
-    rows(ward, "MATCH (r:Run)-[:LOADED]->({id: 'tiny'}) REMOVE r.finished_at")
+    rows(ward, "MATCH (r:Run)-[:LOADED]->({id: 'tiny'}) SET r.unfinished = true")
     with pytest.raises(wardgraph.InputError, match="has not finished"):
         wardgraph.train(ward, "kgdal", "tiny", "x")
 

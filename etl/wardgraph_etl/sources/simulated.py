@@ -21,6 +21,7 @@ Floats = NDArray[np.float64]
 
 _BLOCK = 2_000
 _OPEN_SHARE = 0.1
+_CHRONIC = {"I10": 0.4, "E119": 0.25, "I509": 0.15, "I4891": 0.15, "J449": 0.1, "C3490": 0.05, "N186": 0.03}
 _UNITS = ["Medical ICU", "Surgical ICU", "Coronary care unit"]
 
 
@@ -81,6 +82,7 @@ def _stage(count: int, seed: int, now: int, staging: Staging) -> None:
             "units",
             stays[["stay", "unit"]].assign(entered_at=stays["admitted_at"], left_at=closed["ended_at"].astype("Int64")),
         )
+        staging.add("diagnoses", _diagnose(random, closed))
         values = pd.concat([*_measure(random, stays), *_dialyse(random, stays)], ignore_index=True)
         staging.add("measurements", values[values["known_at"] <= now])
 
@@ -169,6 +171,14 @@ def _dialyse(random: np.random.Generator, stays: pd.DataFrame) -> Iterator[pd.Da
         held = (start < stop) & (stop < each["ended_at"])
         for moment, state in ((start, 1.0), (stop, 0.0)):
             yield _rows(each["stay"], feature, moment, moment, state)[held]
+
+
+def _diagnose(random: np.random.Generator, stays: pd.DataFrame) -> pd.DataFrame:
+    """Discharge codes. Chronic disease is commoner with age."""
+    shares = {code: share * stays["age"] / 64 for code, share in _CHRONIC.items()}
+    shares |= {"N179": stays["renal"] * 0.95, "U071": 0.25 + 0.05 * stays["illness"]}
+    coded = [stays.loc[random.random(len(stays)) < share, ["stay"]].assign(code=code) for code, share in shares.items()]
+    return pd.concat(coded).assign(system="icd10")
 
 
 def _rows(stay: object, feature: str, measured: object, known: object, value: object) -> pd.DataFrame:

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from wardgraph.cli import db, learn, load, ward
+from wardgraph.cli import data, db, learn, load, ward
 from wardgraph_cypher.errors import WardgraphError
 
 app = typer.Typer(
@@ -20,6 +20,9 @@ app.add_typer(learn.app)
 app.add_typer(ward.app)
 app.add_typer(db.app, name="db")
 app.add_typer(load.app, name="load")
+app.add_typer(data.datasets, name="dataset")
+app.add_typer(data.cohorts, name="cohort")
+app.add_typer(data.exports, name="export")
 app.add_typer(learn.embed, name="embed")
 
 

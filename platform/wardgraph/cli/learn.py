@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import wardgraph
-from wardgraph.cli.options import DatasetName, Json, SettingList, pairs
+from wardgraph.cli.options import CohortName, DatasetName, Json, SettingList, pairs
 from wardgraph.cli.output import show
 
 app = typer.Typer()
@@ -48,20 +48,22 @@ def train(
     task: Annotated[str, typer.Option(help="rolling, hospital-48h or a TOML file.")] = "rolling",
     split: Annotated[Path | None, typer.Option(help="A table of patient,split.")] = None,
     test: Annotated[float, typer.Option(help="The share of patients to set aside for testing.")] = 0.0,
+    cohort: CohortName = None,
     settings: SettingList = None,
     json: Json = False,
 ) -> None:
     """Train, calibrate and store a model."""
     with wardgraph.connect() as graph:
-        show(wardgraph.train(graph, kind, dataset, name, task, split, test, pairs(settings)), json)
+        show(wardgraph.train(graph, kind, dataset, name, task, split, test, pairs(settings), cohort), json)
 
 
 @app.command()
 def evaluate(
     model: str,
     dataset: Annotated[str | None, typer.Option(help="By default, the model's own dataset.")] = None,
+    cohort: CohortName = None,
     json: Json = False,
 ) -> None:
     """Measure a model on patients that it has not learned from."""
     with wardgraph.connect() as graph:
-        show(wardgraph.evaluate(graph, model, dataset), json)
+        show(wardgraph.evaluate(graph, model, dataset, cohort), json)

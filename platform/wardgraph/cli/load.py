@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 import wardgraph
-from wardgraph.cli.options import DatasetName, Json
-from wardgraph.cli.output import show
+from wardgraph.cli.load_table import table
+from wardgraph.cli.options import DatasetName, FeatureFile, Json
+from wardgraph.cli.output import show, show_account
 
 app = typer.Typer(help="Load the ontology or patients.", no_args_is_help=True)
 
@@ -27,19 +28,25 @@ def hpo(
         show(wardgraph.load_hpo(graph, file, annotations), json)
 
 
-@app.command()
-def physionet2012(
-    path: Annotated[Path, typer.Argument(help="One set, as a folder or archive, beside its outcome file.")],
-    dataset: DatasetName,
-    json: Json = False,
-) -> None:
-    """Load a set of the PhysioNet 2012 challenge."""
-    with wardgraph.connect() as graph:
-        show(wardgraph.load_physionet2012(graph, path, dataset), json)
+def _add_source(name: str, summary: str) -> None:
+    @app.command(name, help=summary)
+    def command(path: Path, dataset: DatasetName, features: FeatureFile = None, json: Json = False) -> None:
+        with wardgraph.connect() as graph:
+            show_account(getattr(wardgraph, f"load_{name}")(graph, path, dataset, features), json)
+
+
+_add_source("physionet2012", "Load a PhysioNet 2012 set: a folder or archive, beside its outcome file.")
+_add_source("mimic3", "Load MIMIC-III from its folder.")
+_add_source("mimic4", "Load MIMIC-IV from the folder that holds hosp and icu.")
+_add_source("eicu", "Load eICU from its folder.")
+_add_source("meds", "Load a MEDS folder.")
 
 
 @app.command()
 def simulated(dataset: DatasetName, stays: int = 1_000, seed: int = 0, json: Json = False) -> None:
     """Load a simulated ICU of any size."""
     with wardgraph.connect() as graph:
-        show(wardgraph.load_simulated(graph, dataset, stays, seed), json)
+        show_account(wardgraph.load_simulated(graph, dataset, stays, seed), json)
+
+
+app.command()(table)

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -10,6 +11,8 @@ from wardgraph_cypher.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 DatasetName = Annotated[str, typer.Option(help="The dataset's name.")]
+CohortName = Annotated[str | None, typer.Option(help="Narrow the dataset to this cohort.")]
+FeatureFile = Annotated[Path | None, typer.Option(help="A TOML file that extends the feature catalogue.")]
 ModelName = Annotated[str | None, typer.Option(help="The model. Needed once there is more than one.")]
 SettingList = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")

@@ -3,8 +3,13 @@
 import json
 import re
 import sys
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+if TYPE_CHECKING:
+    from wardgraph_etl.account import Account
+
+_LISTED = 15
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(?::00|(:\d\d))(?:\.\d+)?\+00:00")
 
 
@@ -18,6 +23,18 @@ def show(result: object, as_json: bool) -> None:
         _print_table(value)
     else:
         _print_record(value)
+
+
+def show_account(account: "Account", as_json: bool) -> None:
+    """A database has thousands of items that no model needs, so a person is shown only the first."""
+    if as_json:
+        return show(account, as_json)
+    unmatched = account.unmatched
+    inputs = account.inputs.head(_LISTED).assign(sha256=account.inputs["sha256"].str[:16])
+    show(replace(account, inputs=inputs, unmatched=unmatched.groupby("reason").head(_LISTED)), as_json)
+    if len(unmatched):
+        print(f"\n{len(unmatched)} items were not matched; --json lists them all. To keep one, describe it in a TOML")
+        print("file and load again with --features FILE. docs/features.md shows how.")
 
 
 def _print_record(record: dict[str, Any]) -> None:

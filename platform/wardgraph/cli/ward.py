@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import wardgraph
-from wardgraph.cli.options import DatasetName, Json, ModelName, pairs, typed_pairs
+from wardgraph.cli.options import CohortName, DatasetName, Json, ModelName, pairs, typed_pairs
 from wardgraph.cli.output import show
 from wardgraph_cypher.errors import InputError
 
@@ -18,19 +18,21 @@ app = typer.Typer()
 def score(
     dataset: DatasetName,
     model: ModelName = None,
+    cohort: CohortName = None,
     at: Annotated[str | None, typer.Option(help="An ISO 8601 time; UTC unless it has an offset.")] = None,
     backfill: Annotated[bool, typer.Option("--backfill", help="Every stay, at each of its times.")] = False,
     json: Json = False,
 ) -> None:
     """Write risks to the graph, by default for the open stays now."""
     with wardgraph.connect() as graph:
-        show(wardgraph.score(graph, dataset, model, at, backfill), json)
+        show(wardgraph.score(graph, dataset, model, at, backfill, cohort), json)
 
 
 @app.command()
 def schedule(
     dataset: DatasetName,
     model: ModelName = None,
+    cohort: CohortName = None,
     every: Annotated[str, typer.Option(help="The period, such as 15m or 1h.")] = "1h",
     ticks: Annotated[int | None, typer.Option(help="Stop after this many ticks.")] = None,
     json: Json = False,
@@ -40,7 +42,7 @@ def schedule(
     with wardgraph.connect() as graph:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        show(wardgraph.schedule(graph, dataset, model, every, ticks, stop), json)
+        show(wardgraph.schedule(graph, dataset, model, every, ticks, stop, cohort), json)
 
 
 @app.command()

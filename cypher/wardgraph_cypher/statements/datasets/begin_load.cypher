@@ -3,6 +3,7 @@ MERGE (d:Dataset {id: $dataset})
 ON CREATE SET d += $properties
 SET d.mapping = coalesce($mapping, d.mapping)
 MERGE (run:Run {id: $run})
-ON CREATE SET run.kind = 'load', run.started_at = datetime({epochMillis: $now}), run.inputs = $inputs
+ON CREATE SET run.kind = 'load', run.started_at = datetime({epochMillis: $now})
 MERGE (run)-[:LOADED]->(d)
-RETURN run.finished_at IS NOT NULL AS finished
+SET run.unfinished = true
+RETURN run.finished_at IS NOT NULL AS repeat

@@ -1,4 +1,4 @@
 MATCH (s:Stay {dataset: $dataset})
-RETURN count(DISTINCT s.patient) AS patients, count(s) AS stays,
-       count(CASE WHEN EXISTS { (s)-[:OUTCOME]->(:Outcome {id: 'death'}) } THEN 1 END) AS deaths,
+RETURN count(DISTINCT s.patient) AS patients, count(s) AS stays, sum(COUNT { (s)-[:IN_UNIT]->() }) AS unit_visits,
+       sum(size([(s)-[:OUTCOME]->(o) WHERE o.id = 'death' | o])) AS deaths,
        count(CASE WHEN s:Open THEN 1 END) AS open_stays

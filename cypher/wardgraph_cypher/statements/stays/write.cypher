@@ -6,15 +6,29 @@ ON CREATE SET s:Open, s.dataset = $dataset, s.source_id = row.stay, s.patient = 
               s.simulated = $simulated, s.admitted_at = datetime({epochMillis: row.admitted_at})
 MERGE (p)-[:HAD_STAY]->(s)
 SET s += row.statics
+FOREACH (visit IN row.visits |
+  MERGE (u:Unit {id: visit.unit})
+  MERGE (s)-[r:IN_UNIT {start: datetime({epochMillis: visit.entered_at}), visit: visit.id}]->(u)
+  SET r.end = CASE WHEN visit.left_at IS NULL THEN r.end ELSE datetime({epochMillis: visit.left_at}) END
+)
+WITH s, row
+WHERE row.closes
+SET s.ended_at = CASE WHEN row.ended_at IS NOT NULL THEN datetime({epochMillis: row.ended_at}) END
+REMOVE s:Open
 WITH s, row
 CALL (s, row) {
   MATCH (o:Outcome {id: row.outcome})
-  WHERE s:Open
-  SET s.ended_at = CASE WHEN row.ended_at IS NOT NULL THEN datetime({epochMillis: row.ended_at}) END
-  CREATE (s)-[:OUTCOME {at: s.ended_at}]->(o)
-  REMOVE s:Open
+  MERGE (s)-[r:OUTCOME]->(o)
+  SET r.at = s.ended_at
 }
-UNWIND row.units AS visit
-MERGE (u:Unit {id: visit[0]})
-MERGE (s)-[r:IN_UNIT {start: datetime({epochMillis: toInteger(visit[1])})}]->(u)
-SET r.end = CASE WHEN visit[2] IS NULL THEN r.end ELSE datetime({epochMillis: toInteger(visit[2])}) END
+// What was waiting for the end of the stay.
+CALL (s) {
+  MATCH (s)-[episode:HAS_PHENOTYPE WHERE episode.end IS NULL]->()
+  SET episode.end = coalesce(s.ended_at, datetime({epochMillis: head(COLLECT {
+    MATCH (s)-[:MEASURED]->(x {feature: episode.feature}) UNWIND x.times AS time RETURN max(time)
+  })}))
+}
+CALL (s) {
+  MATCH (s)-[code:DIAGNOSED WHERE code.known_at IS NULL]->()
+  SET code.known_at = s.ended_at
+}

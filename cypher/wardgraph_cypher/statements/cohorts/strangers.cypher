@@ -1,0 +1,3 @@
+UNWIND $ids AS id
+WITH id WHERE NOT EXISTS { (:Stay {id: id}) }
+RETURN id LIMIT 1

@@ -1,0 +1,2 @@
+MATCH (p:Patient {dataset: $dataset})
+RETURN p.id AS id

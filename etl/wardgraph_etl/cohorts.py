@@ -1,0 +1,125 @@
+"""Cohorts: read-only Cypher that returns stays, with a flow table whose exclusions add up."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+from neo4j.time import DateTime
+
+from wardgraph_cypher import times
+from wardgraph_cypher.errors import InputError, unknown
+from wardgraph_cypher.graph import Graph, Row, Transaction
+from wardgraph_cypher.keys import check_name, key_prefix
+from wardgraph_cypher.questions import cohort_presets
+from wardgraph_etl.datasets import require_dataset
+
+_NOT_RETURNED = "not returned by the query"
+
+
+@dataclass(frozen=True)
+class CohortReport:
+    """`flow` has a row a step: how many stays it excluded, and the stays, patients and deaths that remain."""
+
+    cohort: str
+    dataset: str
+    simulated: bool
+    stays: int
+    flow: pd.DataFrame
+
+
+def create_cohort(
+    graph: Graph, name: str, dataset: str, preset: str | None = None, cypher: str | None = None
+) -> CohortReport:
+    """Define a cohort by a preset or by Cypher. Every later load into the dataset brings it up to date."""
+    check_name("cohort", name)
+    if (preset is None) == (cypher is None):
+        raise InputError("Give either a preset or Cypher.")
+    presets = cohort_presets()
+    if preset is not None and preset not in presets:
+        raise unknown("preset", preset, presets)
+    require_dataset(graph, dataset)
+    definition = presets[preset] if preset else cypher or ""
+    for row in graph.read("cohorts/list"):
+        if row["id"] == key_prefix(dataset) + name and row["cypher"] != definition:
+            raise InputError(f"Dataset {dataset!r} has a different cohort named {name!r}. Choose another name.")
+    _derive(graph, name, dataset, definition)
+    return cohort_report(graph, name, dataset)
+
+
+def cohort_report(graph: Graph, name: str, dataset: str | None = None) -> CohortReport:
+    cohort = find_cohort(graph, name, dataset)
+    flow = json.loads(cohort["flow"])
+    simulated = require_dataset(graph, cohort["dataset"]).simulated
+    return CohortReport(name, cohort["dataset"], simulated, flow[-1]["stays"], pd.DataFrame(flow))
+
+
+def find_cohort(graph: Graph, name: str, dataset: str | None) -> Row:
+    cohorts = [row for row in graph.read("cohorts/list") if dataset in (None, row["dataset"])]
+    named = [row for row in cohorts if row["name"] == name]
+    if not named:
+        cause = unknown("cohort", name, {row["name"] for row in cohorts})
+        raise InputError(f"{cause} To add it, run `wardgraph cohort create` first.")
+    if len(named) > 1:
+        raise InputError(f"Say which cohort {name!r} with --dataset: {', '.join(row['dataset'] for row in named)}.")
+    return named[0]
+
+
+def refresh_cohorts(graph: Graph, dataset: str) -> None:
+    for row in graph.read("cohorts/list"):
+        if row["dataset"] == dataset:
+            _derive(graph, row["name"], dataset, row["cypher"])
+
+
+def _derive(graph: Graph, name: str, dataset: str, cypher: str) -> None:
+    stays = pd.DataFrame(graph.read("cohorts/candidates", dataset=dataset), columns=["id", "patient", "died"])
+    rows = _returned(graph, cypher, dataset)
+    rows = {key: rows[key] for key in stays["id"] if key in rows}
+    exclusions = {_NOT_RETURNED: set(stays["id"]) - rows.keys()} if len(rows) < len(stays) else {}
+    for key, row in rows.items():
+        for reason, excludes in row.get("exclusions") or []:
+            exclusions.setdefault(str(reason), set()).update([key] if excludes else [])
+
+    flow = []
+    for step, excluded in {"all stays": set(), **exclusions}.items():
+        before, stays = len(stays), stays[~stays["id"].isin(excluded)]
+        counts = {"stays": len(stays), "patients": stays["patient"].nunique(), "deaths": int(stays["died"].sum())}
+        flow.append({"step": step, "excluded": before - len(stays)} | counts)
+    members = [[key, _millis(rows[key].get("start")), _millis(rows[key].get("end"))] for key in stays["id"]]
+    properties = {"name": name, "dataset": dataset, "cypher": cypher, "flow": json.dumps(flow)}
+    graph.transact(partial(_write, key_prefix(dataset) + name, properties, members))
+
+
+def _returned(graph: Graph, cypher: str, dataset: str) -> dict[str, Row]:
+    """The query's rows by stay id. The stay is the column `stay`, or else the first, as a node or an id."""
+    columns, records = graph.run_text(cypher, {"dataset": dataset})
+    rows: dict[str, Row] = {}
+    for record in records:
+        row = dict(record.items())
+        stay = row.pop("stay" if "stay" in columns else columns[0])
+        key = stay.get("id") if "Stay" in getattr(stay, "labels", ()) else stay
+        if not isinstance(key, str):
+            raise InputError("A cohort's Cypher must return Stay nodes or their ids, in a column named stay.")
+        if not all(isinstance(pair, list) and len(pair) == 2 for pair in row.get("exclusions") or []):
+            raise InputError("The column exclusions must be a list of [reason, true or false].")
+        row = {name: row.get(name) for name in ("start", "end", "exclusions")}
+        if rows.setdefault(key, row) != row:
+            raise InputError(f"The Cypher returns stay {key!r} twice, with different spans or exclusions.")
+    if strangers := graph.read("cohorts/strangers", ids=list(rows)):
+        raise InputError(f"The Cypher returns {strangers[0]['id']!r}, which is no stay's id. Return s or s.id.")
+    return rows
+
+
+def _millis(moment: Any) -> int | None:
+    if isinstance(moment, DateTime):
+        return times.to_millis(moment.to_native())
+    if moment is None or isinstance(moment, int):
+        return moment
+    raise InputError("The columns start and end must be datetimes or epoch milliseconds.")
+
+
+def _write(key: str, properties: Mapping[str, str], members: list[list[Any]], transaction: Transaction) -> None:
+    transaction.run("cohorts/begin", id=key, properties=properties)
+    transaction.run("cohorts/write_members", id=key, rows=members)

@@ -1,0 +1,142 @@
+"""MIMIC-III and MIMIC-IV. A stay is a hospital admission. Their shifted local times are read as UTC."""
+
+from functools import partial
+from pathlib import Path
+
+from wardgraph_etl.sources.published import Database, define_macros, stage_sessions, therapy_sql
+from wardgraph_etl.staging import Source, Staging
+
+_REQUIRED = ["patients", "admissions", "icustays", "chartevents", "labevents"]
+
+
+def mimic3(folder: Path) -> Source:
+    return Source("mimic3", "mimic3", partial(_stage_mimic3, folder))
+
+
+def mimic4(folder: Path) -> Source:
+    return Source("mimic4", "mimic4", partial(_stage_mimic4, folder))
+
+
+def _stage_mimic3(folder: Path, staging: Staging) -> None:
+    database = _open(staging, folder, "MIMIC-III")
+    database.read("patients", "CREATE TEMP TABLE people AS SELECT subject_id, gender, millis(dob) AS born FROM rows")
+    _stage_admissions(database, "floor((millis(admittime) - born) / (365.25 * 86400000))", "ethnicity")
+    therapy = therapy_sql("carevue_chart", "itemid || ':' || value")
+    _stage_values(database, "chartevents", "valuenum", "storetime", "error = '1'", flag=therapy)
+    _stage_values(database, "labevents", "valuenum", "NULL")
+    _stage_values(database, "outputevents", "value", "storetime", "iserror = '1'")
+    _stage_procedures(database, "procedureevents_mv")
+    _stage_codes(database, "'icd9'", "icd9_code")
+    staging.db.execute("""
+        INSERT INTO sessions BY NAME
+        SELECT stay, item, coalesce(known_at, measured_at) AS began, file, line FROM measurements
+            WHERE reason = 'session';
+        DELETE FROM measurements WHERE reason = 'session'
+    """)
+    stage_sessions(staging)
+
+
+def _stage_mimic4(folder: Path, staging: Staging) -> None:
+    database = _open(staging, folder, "MIMIC-IV")
+    database.read(
+        "patients",
+        "CREATE TEMP TABLE people AS "
+        "SELECT subject_id, gender, number(anchor_year) - number(anchor_age) AS born FROM rows",
+    )
+    _stage_admissions(database, "year(try_cast(admittime AS TIMESTAMP)) - born", "race")
+    _stage_values(database, "chartevents", "valuenum", "storetime")
+    _stage_values(database, "labevents", "valuenum", "storetime")
+    _stage_values(database, "outputevents", "value", "storetime")
+    _stage_procedures(database, "procedureevents")
+    _stage_codes(database, "'icd' || icd_version", "icd_code")
+    stage_sessions(staging)
+
+
+def _open(staging: Staging, folder: Path, title: str) -> Database:
+    database = Database(staging, folder, title, _REQUIRED)
+    define_macros(staging)
+    for table in ("d_items", "d_labitems"):
+        database.read(table, "INSERT INTO labels SELECT itemid, label FROM rows")
+    return database
+
+
+def _stage_admissions(database: Database, age: str, race: str) -> None:
+    """The outcome is the admission's. The patient's date of death may be years later."""
+    database.read(
+        "admissions",
+        f"""
+        INSERT INTO stays BY NAME
+        SELECT hadm_id AS stay, subject_id AS patient, millis(admittime) AS admitted_at, {age} AS age,
+            sex_of(gender) AS sex, {race} AS race, file, line
+        FROM rows LEFT JOIN people USING (subject_id);
+
+        INSERT INTO outcomes BY NAME
+        SELECT hadm_id AS stay, CASE number(hospital_expire_flag) WHEN 1 THEN 'death' WHEN 0 THEN 'discharge'
+            END AS outcome,
+            coalesce(millis(deathtime), millis(dischtime)) AS ended_at, file, line
+        FROM rows
+        UNION ALL SELECT hadm_id, 'death', millis(deathtime), file, line
+        FROM rows WHERE deathtime NOT NULL AND number(hospital_expire_flag) = 0;
+
+        INSERT INTO notes SELECT 'outcomes', 'the times of death and discharge differ, and that of death is used',
+            file, line
+        FROM rows WHERE millis(deathtime) <> millis(dischtime)
+        """,
+    )
+    database.read(
+        "icustays",
+        """
+        INSERT INTO units BY NAME
+        SELECT hadm_id AS stay, first_careunit AS unit, millis(intime) AS entered_at, millis(outtime) AS left_at,
+            file, line
+        FROM rows
+        """,
+    )
+
+
+def _stage_values(
+    database: Database, table: str, value: str, reported: str, is_error: str = "false", flag: str = "NULL"
+) -> None:
+    database.read(
+        table,
+        f"""
+        INSERT INTO measurements BY NAME
+        SELECT hadm_id AS stay, CASE WHEN hadm_id IS NULL THEN subject_id END AS patient,
+            coalesce(therapy, itemid) AS item,
+            unit_of(valueuom) AS unit, millis(charttime) AS measured_at, millis({reported}) AS known_at,
+            number({value}) AS value, file, line,
+            CASE WHEN {is_error} THEN 'marked as an error' WHEN therapy NOT NULL THEN 'session' END AS reason
+        FROM (SELECT *, {flag} AS therapy FROM rows)
+        """,
+    )
+
+
+def _stage_procedures(database: Database, table: str) -> None:
+    """`storetime` is when the order was last edited, mostly at its end. A therapy is plain to see from its start."""
+    flag = therapy_sql("mimic_procedures", "itemid")
+    withdrawn = "coalesce(statusdescription = 'Rewritten', false)"
+    database.read(
+        table,
+        f"""
+        INSERT INTO sessions
+        SELECT hadm_id, {flag} AS flag, millis(starttime), millis(endtime), file, line
+        FROM rows WHERE flag NOT NULL AND NOT {withdrawn};
+
+        INSERT INTO measurements BY NAME
+        SELECT hadm_id AS stay, file, line,
+            if({withdrawn}, 'marked as an error', 'not dialysis or ventilation') AS reason
+        FROM rows WHERE {flag} IS NULL OR {withdrawn}
+        """,
+    )
+
+
+def _stage_codes(database: Database, system: str, code: str) -> None:
+    """These are billing codes, assigned after discharge whatever date they bear."""
+    for table, suffix in (("diagnoses_icd", ""), ("procedures_icd", "-procedure")):
+        database.read(
+            table,
+            f"""
+            INSERT INTO diagnoses BY NAME
+            SELECT hadm_id AS stay, {system} || '{suffix}' AS system, {code} AS code, file, line FROM rows
+            """,
+        )

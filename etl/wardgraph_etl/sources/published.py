@@ -1,0 +1,96 @@
+"""What the published databases have in common: a folder of large CSV tables, scanned by DuckDB."""
+
+import glob
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+
+from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.times import HOUR
+from wardgraph_etl.settings_file import read_toml
+from wardgraph_etl.staging import Staging
+
+THERAPIES = read_toml(Path(__file__).parents[1] / "data" / "therapies.toml")
+
+
+class Database:
+    """The tables under a folder, by lower-case name. In SQL, `rows` is the table that is being read."""
+
+    def __init__(self, staging: Staging, folder: Path, title: str, required: Sequence[str]) -> None:
+        self._staging, self._title = staging, title
+        if not folder.is_dir():
+            raise InputError(f"{folder} is not a folder. Give the one that holds the tables of {title}.")
+        self._paths: dict[str, Path] = {}
+        # Where a table is there both zipped and unzipped, the zipped one is as it was published.
+        for path in sorted([*folder.glob("*"), *folder.glob("*/*")], key=lambda path: path.name.lower()):
+            if match := re.fullmatch(r"(\w+)\.csv(\.gz)?", path.name.lower()):
+                if self._paths.get(match[1], path).parent != path.parent:
+                    raise InputError(f"{folder} holds two tables named {match[1]}. Give the folder of one database.")
+                self._paths[match[1]] = path
+        if missing := [name for name in required if name not in self._paths]:
+            found = ", ".join(sorted(path.name for path in self._paths.values())[:30]) or "no CSV files"
+            raise InputError(f"{title} needs {', '.join(missing)} (.csv or .csv.gz) in {folder}. Found: {found}.")
+
+    def __contains__(self, table: str) -> bool:
+        return table in self._paths
+
+    def read(self, table: str, sql: str) -> None:
+        """Run SQL over one table, whose cells are text, with `file` and `line` added. A table may be absent."""
+        if (path := self._paths.get(table)) is None:
+            return
+        rows = f"""(
+            SELECT *, {quoted(path.name)} AS file, row_number() OVER () + 1 AS line
+            FROM read_csv({quoted(glob.escape(str(path)))}, header = true, all_varchar = true, delim = ',',
+                quote = '"', escape = '"', skip = 0, comment = '')
+        )"""
+        try:
+            self._staging.record_input(path)
+            self._staging.db.execute(f"CREATE OR REPLACE TEMP VIEW rows AS {rows}; {sql}")
+        except duckdb.BinderException as error:
+            column = re.search(r'(?:column|named) "(\w+)"', str(error), re.IGNORECASE)
+            raise InputError(
+                f"{path} is not a table of {self._title}: it has no column {column[1] if column else 'that is needed'}."
+            ) from error
+        except (duckdb.InvalidInputException, duckdb.IOException, OSError) as error:
+            # DuckDB's message quotes the row, so only its number is passed on.
+            line = re.search(r"Line: (\d+)", str(error))
+            raise InputError(f"{path} is damaged or unreadable{f' at line {line[1]}' if line else ''}.") from error
+
+
+def quoted(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def define_macros(staging: Staging) -> None:
+    staging.db.execute("""
+        CREATE TEMP MACRO millis(text) AS epoch_ms(try_cast(text AS TIMESTAMP));
+        CREATE TEMP MACRO number(text) AS try_cast(text AS DOUBLE);
+        CREATE TEMP MACRO unit_of(text) AS nullif(trim(text), '');
+        CREATE TEMP MACRO sex_of(text) AS CASE upper(text[1]) WHEN 'F' THEN 'female' WHEN 'M' THEN 'male' END;
+        CREATE TEMP TABLE sessions (stay TEXT, item TEXT, began BIGINT, ended BIGINT, file TEXT, line BIGINT);
+    """)
+
+
+def therapy_sql(kind: str, column: str) -> str:
+    """SQL for the flag that a column's text means, by one table of `data/therapies.toml`."""
+    cases = (
+        f"WHEN regexp_full_match({column}, {quoted(pattern)}) THEN '{flag}'"
+        for flag, pattern in THERAPIES[kind].items()
+    )
+    return f"CASE {' '.join(cases)} END"
+
+
+def stage_sessions(staging: Staging) -> None:
+    """Each row of `sessions` switches a flag on, then off unless another session has begun by then."""
+    hours = " ".join(f"WHEN '{flag}' THEN {hours * HOUR}" for flag, hours in THERAPIES["assumed_hours"].items())
+    staging.db.execute(f"""
+        UPDATE sessions SET ended = began + CASE item {hours} END WHERE ended IS NULL;
+        INSERT INTO measurements BY NAME SELECT stay, item, began AS measured_at, 1 AS value, file, line FROM sessions;
+        INSERT INTO measurements BY NAME
+        SELECT DISTINCT stay, item, ended AS measured_at, 0 AS value, 'ends of therapy sessions' AS file FROM sessions a
+        WHERE ended > began AND NOT EXISTS (
+            FROM sessions b WHERE b.stay = a.stay AND b.item = a.item AND b.began <= a.ended AND b.ended > a.ended
+        )
+    """)

@@ -1,0 +1,1 @@
+"""Cleaned tables into the graph. Writing the same rows again changes nothing."""

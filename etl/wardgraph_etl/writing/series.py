@@ -1,0 +1,142 @@
+"""Measurements, and the phenotype episodes that follow from them. A batch of stays commits whole."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import duckdb
+import numpy as np
+import pandas as pd
+
+from wardgraph_cypher import times
+from wardgraph_cypher.graph import Graph, Row, Transaction
+from wardgraph_cypher.keys import key_prefix
+from wardgraph_etl.catalogue import Feature
+from wardgraph_etl.phenotypes import episodes
+from wardgraph_etl.staging import Staging
+
+CHUNK = 64
+_BATCH_VALUES = 60_000
+_BATCH_STAYS = 500
+_WRITERS = 2
+_SERIES = ["stay_number", "feature_number"]
+_COLUMNS = [*_SERIES, "measured_at", "known_at", "value"]
+
+# A value corrects the graph when it has no later report time of its own, and the one in force is not in the load.
+_ADDITIONS = """
+    WITH tops AS (SELECT stay_number, feature_number, measured_at, max(known_at) AS top FROM stored GROUP BY ALL),
+    replaced AS (
+        SELECT DISTINCT stay_number, feature_number, measured_at, top
+        FROM stored JOIN tops USING (stay_number, feature_number, measured_at)
+        ANTI JOIN incoming USING (stay_number, feature_number, measured_at, value) WHERE known_at = top
+    ),
+    judged AS (
+        SELECT *, $corrects AND top NOT NULL AND known_at IN (measured_at, top)
+            AND known_at = max(known_at) OVER (PARTITION BY stay_number, feature_number, measured_at) AS corrects
+        FROM incoming LEFT JOIN replaced USING (stay_number, feature_number, measured_at)
+    )
+    SELECT stay_number, feature_number, measured_at, if(corrects, greatest($now, top + 1), known_at) AS known_at, value,
+        corrects
+    FROM judged j
+    WHERE corrects OR NOT EXISTS (
+        FROM stored s WHERE (s.stay_number, s.feature_number, s.measured_at, s.value)
+            = (j.stay_number, j.feature_number, j.measured_at, j.value) AND s.known_at >= j.known_at
+    )
+    ORDER BY ALL
+"""
+
+
+def write_series(graph: Graph, staging: Staging, dataset: str, corrects: bool) -> tuple[int, int]:
+    """Returns how many values were added, and how many of those correct a stored one."""
+    prefix = key_prefix(dataset)
+    stays = [prefix + stay for (stay,) in staging.db.sql("SELECT stay FROM kept_stays ORDER BY number").fetchall()]
+    writer = SeriesWriter(stays, list(staging.catalogue.values()), corrects)
+    totals = np.zeros(2, int)
+    with ThreadPoolExecutor(_WRITERS) as pool:
+        pending: deque[Future[tuple[int, int]]] = deque()
+        for batch in _batches(staging):
+            pending.append(pool.submit(graph.transact, partial(writer.append, batch)))
+            if len(pending) > _WRITERS:
+                totals += pending.popleft().result()
+        for future in pending:
+            totals += future.result()
+    return int(totals[0]), int(totals[1])
+
+
+def _batches(staging: Staging) -> Iterator[pd.DataFrame]:
+    """Whole stays, so that a killed load never leaves part of one."""
+    carried: list[pd.DataFrame] = []
+    for batch in staging.db.sql(f"SELECT {', '.join(_COLUMNS)} FROM kept_values").to_arrow_reader(_BATCH_VALUES):
+        frame = pd.concat([*carried, batch.to_pandas()], ignore_index=True)
+        starts = np.flatnonzero(np.diff(frame["stay_number"], prepend=-1))
+        for start, end in pairwise([*starts[:-1:_BATCH_STAYS], starts[-1]]):
+            yield frame.iloc[start:end]
+        carried = [frame.iloc[starts[-1] :]]
+    yield from carried
+
+
+@dataclass(frozen=True)
+class SeriesWriter:
+    """`stays` and `features` give the ids that a batch's numbers stand for."""
+
+    stays: list[str]
+    features: list[Feature]
+    corrects: bool
+
+    def append(self, incoming: pd.DataFrame, transaction: Transaction) -> tuple[int, int]:
+        numbers = {self.stays[number]: number for number in incoming["stay_number"].unique()}
+        transaction.run("stays/lock", ids=list(numbers))
+        features = {self.features[number].id: int(number) for number in incoming["feature_number"].unique()}
+        chunks = transaction.run("series/chunks", ids=list(numbers), features=features)
+        if not chunks:
+            self._write_values(incoming, {}, transaction)
+            self._write_episodes(incoming, transaction)
+            return len(incoming), 0
+
+        stored = pd.DataFrame(chunks).assign(stay_number=lambda frame: frame["stay"].map(numbers))
+        stored = stored[_COLUMNS].explode(_COLUMNS[2:]).astype(incoming.dtypes.to_dict())
+        with duckdb.connect(config={"threads": 1}) as db:
+            db.register("stored", stored).register("incoming", incoming)
+            added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": times.now()}).df()
+        if len(added):
+            self._write_values(added, stored.value_counts(_SERIES).to_dict(), transaction)
+            changed = added[_SERIES].drop_duplicates()
+            keys = [[self.stays[stay], self.features[feature].id] for stay, feature in changed.to_numpy()]
+            transaction.run("phenotypes/clear", rows=keys)
+            self._write_episodes(pd.concat([stored.merge(changed), added[_COLUMNS]]).sort_values(_COLUMNS), transaction)
+        return len(added), int(added["corrects"].sum())
+
+    def _write_values(self, batch: pd.DataFrame, lengths: dict[Any, int], transaction: Transaction) -> None:
+        """Fill each series' last chunk before starting another. `lengths` are those of the stored series."""
+        keys = batch[_SERIES].to_numpy()
+        starts = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
+        measured, known, values = (batch[column].tolist() for column in _COLUMNS[2:])
+        created: list[Row] = []
+        extended: list[Row] = []
+        for (stay, feature), (start, end) in zip(
+            keys[starts].tolist(), pairwise([*starts.tolist(), len(batch)]), strict=True
+        ):
+            chunk, filled = divmod(lengths.get((stay, feature), 0), CHUNK)
+            names = {"stay": self.stays[stay], "feature": self.features[feature].id}
+            while start < end:
+                stop = min(end, start + CHUNK - filled)
+                row: Row = names | {"chunk": chunk, "times": measured[start:stop], "values": values[start:stop]}
+                if known[start:stop] != row["times"]:
+                    row["known"] = known[start:stop]
+                (extended if filled else created).append(row)
+                start, chunk, filled = stop, chunk + 1, 0
+        transaction.run("series/create", rows=created)
+        if extended:
+            transaction.run("series/extend", rows=extended)
+
+    def _write_episodes(self, values: pd.DataFrame, transaction: Transaction) -> None:
+        rows = [
+            [self.stays[stay], self.features[feature].id, direction, found]
+            for (stay, feature, direction), found in episodes(values, self.features).items()
+        ]
+        if rows:
+            transaction.run("phenotypes/write", rows=rows)

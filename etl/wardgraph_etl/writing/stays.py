@@ -1,0 +1,43 @@
+"""Patients, stays, outcomes, units and diagnoses."""
+
+from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.keys import key_prefix
+from wardgraph_etl.comorbidities import charlson, comorbidities_of, read_comorbidities
+from wardgraph_etl.staging import Staging
+
+_BATCH = 1_000
+
+
+def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool) -> None:
+    batches = staging.db.sql("""
+        SELECT stay, patient, admitted_at, closes, outcome, ended_at, visits,
+            {age: age, sex: sex, race: race, height: height, weight: weight} AS statics
+        FROM kept_stays LEFT JOIN (
+            SELECT stay, list({unit: unit, id: coalesce(visit, 0), entered_at: entered_at, left_at: left_at}) AS visits
+            FROM units WHERE reason IS NULL GROUP BY stay
+        ) USING (stay) ORDER BY number
+    """).to_arrow_reader(_BATCH)
+    for batch in batches:
+        rows = batch.to_pylist()
+        for row in rows:
+            row["statics"] = {name: value for name, value in row["statics"].items() if value is not None}
+        graph.write("stays/write", rows=rows, dataset=dataset, prefix=key_prefix(dataset), simulated=simulated)
+
+
+def write_diagnoses(graph: Graph, staging: Staging, dataset: str) -> None:
+    """Link the codes, then derive the comorbidities and Charlson scores of every stay of the patients touched."""
+    prefix = key_prefix(dataset)
+    if codes := staging.rows("SELECT DISTINCT system, code FROM diagnoses WHERE reason IS NULL ORDER BY ALL"):
+        conditions = [c.model_dump(include={"id", "name", "charlson"}) for c in read_comorbidities().values()]
+        graph.write("diagnoses/write_comorbidities", rows=conditions)
+        graph.write_batches("diagnoses/write_codes", [c | {"comorbidities": comorbidities_of(**c)} for c in codes])
+    links = staging.db.sql("""
+        SELECT stay, system || '/' || code AS code, min(known_at) AS known_at
+        FROM diagnoses WHERE reason IS NULL GROUP BY ALL ORDER BY ALL
+    """)
+    for batch in links.to_arrow_reader(10 * _BATCH):
+        graph.write("diagnoses/link", rows=batch.to_pylist(), prefix=prefix)
+    for batch in staging.db.sql("SELECT DISTINCT patient FROM kept_stays ORDER BY ALL").to_arrow_reader(_BATCH):
+        stays = graph.write("diagnoses/derive", patients=batch.column(0).to_pylist(), prefix=prefix, dataset=dataset)
+        scores = [[stay["id"], charlson(stay["on_admission"]), charlson(stay["all"])] for stay in stays]
+        graph.write_batches("diagnoses/write_charlson", scores)

@@ -1,0 +1,88 @@
+"""Risks and cohorts as Parquet or CSV."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import compute, csv, parquet
+
+from wardgraph.registry import model_names
+from wardgraph.selection import select
+from wardgraph_cypher.errors import InputError, unknown
+from wardgraph_cypher.graph import Graph, Row
+from wardgraph_etl.cohorts import find_cohort
+from wardgraph_etl.datasets import require_dataset
+
+_STAYS_AT_ONCE = 200
+_TEXT, _TIME, _FLAG = pa.string(), pa.timestamp("ms", "UTC"), pa.bool_()
+_STAY = {"stay": _TEXT, "source_id": _TEXT, "patient": _TEXT}
+_RISKS = pa.schema(
+    _STAY
+    | {"model": _TEXT, "horizon": _TEXT, "as_of": _TIME, "probability": pa.float64(), "reason": _TEXT}
+    | {"trained_on": _FLAG, "simulated": _FLAG}
+)
+_MEMBERS = pa.schema(_STAY | {"start": _TIME, "end": _TIME, "outcome": _TEXT, "simulated": _FLAG})
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    rows: int
+
+
+def export_risks(
+    graph: Graph, path: Path | str, dataset: str, model: str | None = None, cohort: str | None = None
+) -> Export:
+    """Every risk of a dataset's stays, or of one model or cohort."""
+    ids = select(graph, dataset, cohort).ids()
+    if model is not None and model not in model_names(graph):
+        raise unknown("model", model, model_names(graph))
+    batches = (
+        graph.read("exports/risks", ids=ids[start : start + _STAYS_AT_ONCE], model=model)
+        for start in range(0, len(ids), _STAYS_AT_ONCE)
+    )
+    return _write(Path(path), _RISKS, batches)
+
+
+def export_cohort(graph: Graph, path: Path | str, cohort: str, dataset: str | None = None) -> Export:
+    """A cohort's stays, with their spans and outcomes."""
+    found = find_cohort(graph, cohort, dataset)
+    require_dataset(graph, found["dataset"])
+    return _write(Path(path), _MEMBERS, [graph.read("cohorts/members", id=found["id"])])
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """A place to write, which becomes `path`, for its owner's eyes only, once it is complete."""
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".wardgraph-") as folder:
+        draft = Path(folder) / "draft"
+        yield draft
+        draft.chmod(0o700 if draft.is_dir() else 0o600)
+        draft.replace(path)
+
+
+def _write(path: Path, schema: pa.Schema, batches: Iterable[list[Row]]) -> Export:
+    writers = {".csv": csv.CSVWriter, ".parquet": parquet.ParquetWriter}
+    if (suffix := path.suffix.lower()) not in writers:
+        raise InputError(f"{path} should end in .csv or .parquet.")
+    count = 0
+    with drafted(path) as draft, writers[suffix](str(draft), schema) as writer:
+        for rows in batches:
+            table = pa.Table.from_pylist(rows, schema)
+            writer.write_table(_without_formulas(table) if suffix == ".csv" else table)
+            count += len(rows)
+    return Export(path, count)
+
+
+def _without_formulas(table: pa.Table) -> pa.Table:
+    """A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first."""
+    columns = [
+        compute.replace_substring_regex(column, r"^([=+\-@\t\r])", r"'\1") if column.type == _TEXT else column
+        for column in table.columns
+    ]
+    return pa.table(columns, schema=table.schema)

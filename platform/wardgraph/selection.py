@@ -1,0 +1,44 @@
+"""Which stays a job is about: a dataset's, narrowed to a cohort and each member's span in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from wardgraph.stays import NEVER, Stays, read_stays, stay_ids
+from wardgraph_cypher.graph import Graph
+from wardgraph_etl.cohorts import find_cohort
+from wardgraph_etl.datasets import Dataset, require_dataset
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`spans` is None for a whole dataset. Both ends of a span are included."""
+
+    graph: Graph
+    dataset: Dataset
+    spans: dict[str, tuple[int, int]] | None
+
+    def ids(self) -> list[str]:
+        return stay_ids(self.graph, self.dataset.id) if self.spans is None else list(self.spans)
+
+    def ids_at(self, at: int, only_open: bool) -> list[str]:
+        rows = self.graph.read("stays/open" if only_open else "stays/present", dataset=self.dataset.id, at=at)
+        if self.spans is None:
+            return [row["id"] for row in rows]
+        within = {key for key, (start, end) in self.spans.items() if start <= at <= end}
+        return [row["id"] for row in rows if row["id"] in within]
+
+    def read(self, ids: Sequence[str] | None = None) -> Stays:
+        stays = read_stays(self.graph, self.ids() if ids is None else ids)
+        return stays if self.spans is None else replace(stays, spans=[self.spans[key] for key in stays.table["id"]])
+
+
+def select(graph: Graph, dataset: str, cohort: str | None = None) -> Selection:
+    source = require_dataset(graph, dataset)
+    if cohort is None:
+        return Selection(graph, source, None)
+    members = graph.read("cohorts/members", id=find_cohort(graph, cohort, dataset)["id"])
+    spans = {
+        m["stay"]: (-NEVER if m["start"] is None else m["start"], NEVER if m["end"] is None else m["end"])
+        for m in members
+    }
+    return Selection(graph, source, spans)
