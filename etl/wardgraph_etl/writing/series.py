@@ -6,14 +6,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import duckdb
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from wardgraph_cypher import times
-from wardgraph_cypher.graph import Graph, Row, Transaction
+from wardgraph_cypher.graph import Graph, Transaction
 from wardgraph_cypher.keys import key_prefix
 from wardgraph_etl.catalogue import Feature
 from wardgraph_etl.phenotypes import episodes
@@ -93,7 +93,7 @@ class SeriesWriter:
         features = {self.features[number].id: int(number) for number in incoming["feature_number"].unique()}
         chunks = transaction.run("series/chunks", ids=list(numbers), features=features)
         if not chunks:
-            self._write_values(incoming, {}, transaction)
+            self._write_values(incoming, np.zeros(len(incoming), np.int64), transaction)
             self._write_episodes(incoming, transaction)
             return len(incoming), 0
 
@@ -103,35 +103,31 @@ class SeriesWriter:
             db.register("stored", stored).register("incoming", incoming)
             added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": times.now()}).df()
         if len(added):
-            self._write_values(added, stored.value_counts(_SERIES).to_dict(), transaction)
+            lengths = stored.value_counts(_SERIES).reindex(pd.MultiIndex.from_frame(added[_SERIES]), fill_value=0)
+            self._write_values(added, lengths.to_numpy(), transaction)
             changed = added[_SERIES].drop_duplicates()
             keys = [[self.stays[stay], self.features[feature].id] for stay, feature in changed.to_numpy()]
             transaction.run("phenotypes/clear", rows=keys)
             self._write_episodes(pd.concat([stored.merge(changed), added[_COLUMNS]]).sort_values(_COLUMNS), transaction)
         return len(added), int(added["corrects"].sum())
 
-    def _write_values(self, batch: pd.DataFrame, lengths: dict[Any, int], transaction: Transaction) -> None:
-        """Fill each series' last chunk before starting another. `lengths` are those of the stored series."""
-        keys = batch[_SERIES].to_numpy()
-        starts = np.flatnonzero(np.diff(keys, axis=0, prepend=-1).any(axis=1))
-        measured, known, values = (batch[column].tolist() for column in _COLUMNS[2:])
-        created: list[Row] = []
-        extended: list[Row] = []
-        for (stay, feature), (start, end) in zip(
-            keys[starts].tolist(), pairwise([*starts.tolist(), len(batch)]), strict=True
-        ):
-            chunk, filled = divmod(lengths.get((stay, feature), 0), CHUNK)
-            names = {"stay": self.stays[stay], "feature": self.features[feature].id}
-            while start < end:
-                stop = min(end, start + CHUNK - filled)
-                row: Row = names | {"chunk": chunk, "times": measured[start:stop], "values": values[start:stop]}
-                if known[start:stop] != row["times"]:
-                    row["known"] = known[start:stop]
-                (extended if filled else created).append(row)
-                start, chunk, filled = stop, chunk + 1, 0
-        transaction.run("series/create", rows=created)
-        if extended:
-            transaction.run("series/extend", rows=extended)
+    def _write_values(self, batch: pd.DataFrame, lengths: NDArray[np.int64], transaction: Transaction) -> None:
+        """Fill each series' last chunk before starting another. `lengths` gives each row's stored series' length."""
+        stay, feature, measured, known, values = (batch[column].to_numpy() for column in _COLUMNS)
+        row = np.arange(len(batch))
+        begins = np.append(True, (np.diff(stay) != 0) | (np.diff(feature) != 0))
+        number, place = np.divmod(lengths + row - np.maximum.accumulate(row * begins), CHUNK)
+        first = np.flatnonzero(begins | (place == 0))
+        is_late = np.logical_or.reduceat(known != measured, first)
+        used, position = np.unique(feature[first], return_inverse=True)
+        chunks = np.column_stack([position, number[first], first, np.append(first[1:], len(batch)), is_late])
+        lists = {"times": measured.tolist(), "known": known.tolist() if is_late.any() else None}
+        lists |= {"values": values.tolist(), "features": [self.features[index].id for index in used]}
+        for statement, chosen in (("series/create", place[first] == 0), ("series/extend", place[first] > 0)):
+            if chosen.any():
+                owners, starts = np.unique(stay[first[chosen]], return_index=True)
+                groups = zip(owners, np.split(chunks[chosen], starts[1:]), strict=True)
+                transaction.run(statement, rows=[[self.stays[owner], own.tolist()] for owner, own in groups], **lists)
 
     def _write_episodes(self, values: pd.DataFrame, transaction: Transaction) -> None:
         rows = [

@@ -1,5 +1,8 @@
+// Takes the parameters of series/create.
 UNWIND $rows AS row
-MATCH (:Stay {id: row.stay})-[:MEASURED]->(x:Series {feature: row.feature, chunk: row.chunk})
-WITH x, x.times + row.times AS times, coalesce(x.known, x.times) + coalesce(row.known, row.times) AS known,
-     x.values + row.values AS values
+MATCH (s:Stay {id: row[0]})
+UNWIND row[1] AS chunk
+MATCH (s)-[:MEASURED]->(x:Series {feature: $features[chunk[0]], chunk: chunk[1]})
+WITH x, x.times + $times[chunk[2]..chunk[3]] AS times, x.values + $values[chunk[2]..chunk[3]] AS values,
+     coalesce(x.known, x.times) + coalesce($known, $times)[chunk[2]..chunk[3]] AS known
 SET x.times = times, x.values = values, x.known = CASE WHEN known <> times THEN known END
