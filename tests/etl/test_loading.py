@@ -122,6 +122,18 @@ def test_new_rows_fill_the_last_chunk_and_a_blank_never_erases(graph):
     assert rows(graph, "MATCH (s:Stay) RETURN s.age, s.sex, s.race, s.patient") == [(70, "male", "black", "d/p")]
 
 
+def test_a_full_batch_of_late_values_is_appended_within_the_heap(graph):
+    stays = [str(number) for number in range(400)]
+    labs = pd.MultiIndex.from_product(
+        [stays, ["sodium", "chloride", "glucose"], range(50)], names=["stay", "item", "hour"]
+    )
+    labs = labs.to_frame(index=False).assign(value=110.0, measured_at=lambda frame: T0 + frame.pop("hour") * HOUR)
+    labs = labs[["stay", "item", "value", "measured_at"]].assign(known_at=labs["measured_at"] + HOUR)
+    load_rows(graph, stays=[{"stay": stay, "admitted_at": T0} for stay in stays], measurements=labs)
+    later = labs.assign(measured_at=labs["measured_at"] + 3 * DAY, known_at=labs["known_at"] + 3 * DAY)
+    assert load_rows(graph, measurements=later).new_values == 60_000
+
+
 def test_a_correction_counts_from_its_arrival_and_the_old_file_does_not_undo_it(graph):
     first = {"stays": STAY, "measurements": values("potassium", (0, 7), (1, 4))}
     load_rows(graph, **first)
