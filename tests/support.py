@@ -33,6 +33,8 @@ def one(graph, cypher, **parameters):
 
 
 def wipe(graph):
+    for (index,) in rows(graph, "SHOW VECTOR INDEXES YIELD name"):
+        rows(graph, f"DROP INDEX {index}")
     delete = "CALL (x) { DETACH DELETE x } IN TRANSACTIONS OF 10000 ROWS"
     rows(graph, f"MATCH ()-[x]->() {delete}")
     rows(graph, f"MATCH (x) WHERE NOT x:Migration AND NOT x:Outcome {delete}")

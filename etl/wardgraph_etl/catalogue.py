@@ -121,10 +121,15 @@ def _merged(old: Any, new: Any) -> Any:
     return new
 
 
+def current_terms(graph: Graph, catalogue: Catalogue) -> dict[str, str]:
+    """The live term that each of the catalogue's terms stands for, where the loaded release has one."""
+    wanted = [term for feature in catalogue.values() for *_, term in feature.indications]
+    return {row["id"]: row["current"] for row in graph.read("ontology/current", ids=wanted)}
+
+
 def write_catalogue(graph: Graph, catalogue: Catalogue) -> None:
     """Write the features, each linked to those of its terms that the loaded release has."""
-    wanted = [term for feature in catalogue.values() for *_, term in feature.indications]
-    current = {row["id"]: row["current"] for row in graph.read("ontology/current", ids=wanted)}
+    current = current_terms(graph, catalogue)
     shipped = read_catalogue()
     rows = [
         {

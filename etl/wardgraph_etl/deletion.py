@@ -34,11 +34,26 @@ def delete_dataset(graph: Graph, dataset: str, patient: str | None = None) -> De
     for start in range(0, len(ids), _PATIENTS):
         batch = ids[start : start + _PATIENTS]
         for step in ("deletion/owned_nodes", "deletion/episodes"):
-            while graph.write(step, patients=batch, limit=_LIMIT)[0]["deleted"] == _LIMIT:
-                pass
+            _drain(graph, step, patients=batch)
         graph.write("deletion/stays", patients=batch)
     if key:
         refresh_cohorts(graph, dataset)
+    else:
+        for embedding in graph.write("deletion/embeddings_of", dataset=dataset):
+            delete_embedding(graph, embedding["id"], embedding["index"])
     graph.write("deletion/finish_patient" if key else "deletion/finish_dataset", dataset=dataset)
     models = [row["model"] for row in graph.read("models/list") if row["dataset"] == dataset]
     return Deletion(dataset, len(ids), models)
+
+
+def delete_embedding(graph: Graph, version: str, index: str | None, only_index: bool = False) -> None:
+    if index:
+        graph.write("deletion/index", index=index)
+    if not only_index:
+        _drain(graph, "deletion/vectors", id=version)
+    graph.write("deletion/embedding", id=version, only_index=only_index)
+
+
+def _drain(graph: Graph, statement: str, **parameters: object) -> None:
+    while graph.write(statement, limit=_LIMIT, **parameters)[0]["deleted"] == _LIMIT:
+        pass

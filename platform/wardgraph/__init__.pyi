@@ -6,7 +6,10 @@ from .datasets import dataset_report as dataset_report
 from .datasets import delete_dataset as delete_dataset
 from .datasets import list_datasets as list_datasets
 from .demonstration import demo as demo
-from .embeddings.transe import embed_transe as embed_transe
+from .embeddings.jobs import embed_skipgram as embed_skipgram
+from .embeddings.jobs import embed_transe as embed_transe
+from .embeddings.stay_vectors import stay_vectors as stay_vectors
+from .embeddings.triples import read_triples as read_triples
 from .errors import InputError as InputError
 from .errors import OperationalError as OperationalError
 from .errors import WardgraphError as WardgraphError

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from wardgraph.embeddings.transe import embed_transe
+from wardgraph.embeddings.jobs import embed_transe
 from wardgraph.evaluation import Evaluation, evaluate
 from wardgraph.loads import load_simulated
 from wardgraph.queries import query
@@ -39,7 +39,7 @@ def demo(graph: Graph, stays: int = 1_500) -> Demo:
     log.info("[2/6] Simulating an ICU of %d stays", stays)
     load_simulated(graph, NAME, stays)
     log.info("[3/6] Learning term vectors with TransE")
-    if not graph.read("embeddings/current", kind="transe"):
+    if not graph.read("embeddings/current", name="transe"):
         embed_transe(graph)
     log.info("[4/6] Training KGDAL")
     if NAME not in model_names(graph):

@@ -1,7 +1,7 @@
 """Features grouped by the branch of the HPO that their terms lie in (KGDAL, sections 2.2.2 and 2.2.3)."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from wardgraph.arrays import Floats
 from wardgraph.hierarchy import Hierarchy
 from wardgraph_etl.ontology import PHENOTYPIC_ABNORMALITY
 
+DEFAULT_TARGET = "HP:0001919"  # acute kidney injury, as in the paper
 UNMATCHED = "unmatched"
 _LEAST_WEIGHT = 0.02
 
@@ -52,7 +53,7 @@ class Grouping:
         return _unit(np.reshape(sums, (-1, len(self.vectors[self.target]))))
 
 
-def group_features(terms: dict[str, Sequence[str]], hierarchy: Hierarchy, level: int) -> list[Group]:
+def group_features(terms: Mapping[str, Sequence[str]], hierarchy: Hierarchy, level: int) -> list[Group]:
     """A feature with terms under several branches goes to the one that most other features could go to."""
     branches = hierarchy.below(PHENOTYPIC_ABNORMALITY, level)
     candidates = {

@@ -32,6 +32,9 @@ def query(graph: Graph, name: str, /, **parameters: object) -> pd.DataFrame:
             value = values[parameter.name]
             if value is not None and not graph.read("questions/exists", kind=parameter.type, id=value)[0]["found"]:
                 raise InputError(f"There is no {parameter.type} {value!r} ({parameter.description}).")
+        for job in ("transe", "skipgram"):
+            if f"name: '{job}'" in question.cypher and not graph.read("embeddings/current", name=job):
+                raise InputError(f"The graph has no {job} embedding yet. Run `wardgraph embed {job}` first.")
         if ":Risk" in question.cypher and not graph.read("risks/any")[0]["found"]:
             raise InputError("The graph has no risks yet. Run `wardgraph score` first.")
     return rows

@@ -73,7 +73,8 @@ def train(
     if not {"train", "validation"} <= set(role):
         raise InputError(f"Dataset {dataset!r} has too few measurements at the times of task {task.name!r}.")
     log.info("Training %s on %d windows", kind, (role == "train").sum())
-    model.fit(samples[role == "train"], samples[role == "validation"], Knowledge(graph))
+    training_stays = stays.table["id"][stays.table["patient"].map(roles).eq("train") & ~stays.is_open]
+    model.fit(samples[role == "train"], samples[role == "validation"], Knowledge(graph, list(training_stays)))
     marked = pd.Series(stays.table["patient"].map(roles).to_numpy(), patient_marks(source, stays)).dropna()
     trained = Trained(
         name, kind, dataset, cohort, source.simulated, task, dict(zip(marked.index, marked, strict=True)), model

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from wardgraph.cli import data, db, learn, load, ward
+from wardgraph.cli import data, db, embed, learn, load, ward
 from wardgraph_cypher.errors import WardgraphError
 
 app = typer.Typer(
@@ -23,7 +23,7 @@ app.add_typer(load.app, name="load")
 app.add_typer(data.datasets, name="dataset")
 app.add_typer(data.cohorts, name="cohort")
 app.add_typer(data.exports, name="export")
-app.add_typer(learn.embed, name="embed")
+app.add_typer(embed.app, name="embed")
 
 
 def main() -> None:

@@ -7,9 +7,8 @@ from typing import Annotated
 import typer
 
 import wardgraph
-from wardgraph.cli.options import CohortName, DatasetName, Json
+from wardgraph.cli.options import CohortName, DatasetName, Json, read_cypher
 from wardgraph.cli.output import show, show_account
-from wardgraph_cypher.errors import InputError
 
 datasets = typer.Typer(help="List, report on and delete datasets.", no_args_is_help=True)
 cohorts = typer.Typer(help="Pick stays out of a dataset.", no_args_is_help=True)
@@ -59,10 +58,7 @@ def create(
     json: Json = False,
 ) -> None:
     """Define a cohort and show its flow table."""
-    try:
-        text = cypher.read_text(encoding="utf-8-sig") if cypher else None
-    except (OSError, ValueError):
-        raise InputError(f"Cannot read {cypher} as a UTF-8 file of Cypher.") from None
+    text = read_cypher(cypher)
     with wardgraph.connect() as graph:
         show(wardgraph.create_cohort(graph, name, dataset, preset, text), json)
 

@@ -1,4 +1,4 @@
-"""wardgraph demo, embed, train and evaluate"""
+"""wardgraph demo, train and evaluate"""
 
 from pathlib import Path
 from typing import Annotated
@@ -10,7 +10,6 @@ from wardgraph.cli.options import CohortName, DatasetName, Json, SettingList, pa
 from wardgraph.cli.output import show
 
 app = typer.Typer()
-embed = typer.Typer(help="Learn vectors from the graph.", no_args_is_help=True)
 
 
 @app.command()
@@ -31,13 +30,6 @@ Try next:
   wardgraph schedule --dataset demo --model demo --every 1m
   wardgraph db stop
 (After `make demo`, run `source .venv/bin/activate` first.)""")
-
-
-@embed.command()
-def transe(settings: SettingList = None, json: Json = False) -> None:
-    """Learn a vector for each HPO phenotype term."""
-    with wardgraph.connect() as graph:
-        show(wardgraph.embed_transe(graph, **pairs(settings)), json)
 
 
 @app.command()

@@ -3,7 +3,7 @@
 import json
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,12 @@ from pydantic import NonNegativeInt
 from scipy.special import logit
 
 from wardgraph.arrays import Flags, Floats, Ints
-from wardgraph.knowledge import Knowledge
 from wardgraph.models.calibration import calibrated, fit_calibration
 from wardgraph.windows import Cut, Windows
 from wardgraph_etl.settings_file import Settings
+
+if TYPE_CHECKING:
+    from wardgraph.knowledge import Knowledge
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -57,7 +59,7 @@ class Model(ABC):
     def __init__(self, /, **settings: object) -> None:
         self.settings = self.Settings.checked(settings, "settings")
 
-    def fit(self, train: Samples, validation: Samples, knowledge: Knowledge) -> Self:
+    def fit(self, train: Samples, validation: Samples, knowledge: "Knowledge") -> Self:
         """Learn from `train`. `validation` only stops the training and calibrates the result."""
         self.features = train.windows.features_seen()
         self._learn(train, validation, knowledge)
@@ -115,7 +117,7 @@ class Model(ABC):
         return calibrated(self._logits(cut), self._calibration)
 
     @abstractmethod
-    def _learn(self, train: Samples, validation: Samples, knowledge: Knowledge) -> None: ...
+    def _learn(self, train: Samples, validation: Samples, knowledge: "Knowledge") -> None: ...
 
     @abstractmethod
     def _logits(self, cut: Cut) -> Floats:

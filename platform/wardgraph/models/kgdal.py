@@ -1,18 +1,20 @@
 """KGDAL, the knowledge-graph guided double-attention LSTM of Liu et al. 2021."""
 
 from dataclasses import asdict
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import torch
 from pydantic import Field, TypeAdapter
 from torch import Tensor
 
 from wardgraph.groups import Grouping
-from wardgraph.knowledge import Knowledge
 from wardgraph.models.base import Arrays, Samples
 from wardgraph.models.encoding import CHANNELS
 from wardgraph.models.kgdal_network import KgdalNetwork, KgdalOutput
 from wardgraph.models.neural import NeuralModel, NeuralSettings
+
+if TYPE_CHECKING:
+    from wardgraph.knowledge import Knowledge
 
 
 class KgdalSettings(NeuralSettings):
@@ -20,6 +22,7 @@ class KgdalSettings(NeuralSettings):
     pooling: Literal["sum", "max"] = "sum"
     level: int = Field(1, ge=1, le=20)
     target: str | None = None
+    embedding: str = "transe"
 
 
 class Kgdal(NeuralModel):
@@ -35,8 +38,10 @@ class Kgdal(NeuralModel):
         ]
         return {"embedding": grouping.embedding, "target": grouping.target, "groups": groups}
 
-    def _learn(self, train: Samples, validation: Samples, knowledge: Knowledge) -> None:
-        self.grouping = knowledge.grouping(self.features, self.settings.level, self.settings.target)
+    def _learn(self, train: Samples, validation: Samples, knowledge: "Knowledge") -> None:
+        self.grouping = knowledge.grouping(
+            self.features, self.settings.level, self.settings.target, self.settings.embedding
+        )
         super()._learn(train, validation, knowledge)
 
     def _build(self) -> KgdalNetwork:

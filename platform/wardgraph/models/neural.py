@@ -5,7 +5,7 @@ import logging
 import threading
 from abc import abstractmethod
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -15,12 +15,14 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from wardgraph.arrays import Floats
-from wardgraph.knowledge import Knowledge
 from wardgraph.models.base import Arrays, Model, ModelSettings, Samples
 from wardgraph.models.encoding import Encoder
 from wardgraph.models.threads import side_by_side
 from wardgraph.windows import Cut
 from wardgraph_cypher.errors import InputError
+
+if TYPE_CHECKING:
+    from wardgraph.knowledge import Knowledge
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +71,7 @@ class NeuralModel(Model):
     def _loss(self, network: Any, output: Any, labels: Tensor) -> Tensor:
         return prediction_loss(output.logits, labels)
 
-    def _learn(self, train: Samples, validation: Samples, knowledge: Knowledge) -> None:
+    def _learn(self, train: Samples, validation: Samples, knowledge: "Knowledge") -> None:
         settings = self.settings
         sample = train.at_most(_ENCODER_SAMPLES, settings.seed).windows
         self.encoder = Encoder.fit(sample.cut(self.features), len(self.features), sample.lookback, settings.step_hours)

@@ -40,7 +40,9 @@ def samples():
 
 @pytest.fixture(scope="module", params=KINDS)
 def fit(request, ward, samples):
-    return lambda: model_class(request.param)(epochs=8, members=2).fit(samples[:400], samples[400:500], Knowledge(ward))
+    return lambda: model_class(request.param)(epochs=8, members=2).fit(
+        samples[:400], samples[400:500], Knowledge(ward, [])
+    )
 
 
 @pytest.fixture(scope="module")

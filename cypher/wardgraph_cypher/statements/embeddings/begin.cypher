@@ -1,3 +1,3 @@
 MATCH (o:Ontology {id: 'hp'})
 MERGE (e:Embedding {id: $id})
-SET e.kind = $kind, e.settings = $settings, e.dimension = $dimension, e.hpo_release = o.release
+SET e += $properties, e.hpo_release = o.release, e.started_at = datetime({epochMillis: $now}), e.in_use = false

@@ -1,5 +1,2 @@
-MATCH (e:Embedding {kind: $kind})
-WHERE e.finished_at IS NOT NULL
+MATCH (e:Embedding {name: $name, in_use: true})
 RETURN e.id AS id, e.settings AS settings
-ORDER BY e.finished_at DESC
-LIMIT 1

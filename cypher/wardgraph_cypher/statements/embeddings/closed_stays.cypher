@@ -1,0 +1,3 @@
+UNWIND $stays AS id
+MATCH (s:Stay&!Open {id: id})
+RETURN id

@@ -1,2 +1,0 @@
-MATCH (e:Embedding {id: $id})
-SET e.finished_at = datetime({epochMillis: $now})

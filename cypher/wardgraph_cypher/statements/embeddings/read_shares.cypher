@@ -1,0 +1,3 @@
+MATCH (v:Vector {embedding: $id})
+WHERE v.share IS NOT NULL
+RETURN v.type AS type, v.key AS key, v.share AS share
