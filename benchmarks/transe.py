@@ -31,9 +31,9 @@ from wardgraph.hierarchy import read_hierarchy
 # Epochs and learning rates. The peers' Adam needs other rates than our plain gradient descent.
 RUNS = {
     "paper": {
-        OURS: [(0.5, 0.5), (1, 0.5), (2, 0.3), (4, 0.1), (None, 0.1)],
-        "PyG": [(1, 0.02), (1, 0.005), (2, 0.01), (4, 0.005), (8, 0.003)],
-        "PyKEEN": [(1, 0.003), (3, 0.001)],
+        OURS: [(0.25, 0.5), (0.5, 0.5), (1, 0.5), (1, 0.3), (2, 0.3)],
+        "PyG": [(0.25, 0.02), (0.5, 0.02), (0.5, 0.01), (1, 0.005), (2, 0.01), (8, 0.003)],
+        "PyKEEN": [(1, 0.003)],
     },
     "ontology": {
         OURS: [(25, 6), (50, 6), (100, 3), (None, None)],
@@ -53,7 +53,9 @@ def pykeen(train: Triples, epochs: int, rate: float) -> tuple[Floats32, Floats32
     loss = MarginRankingLoss(0.5)
     model = TransE(triples_factory=factory, embedding_dim=100, scoring_fct_norm=2, loss=loss, random_seed=0)
     optimiser = torch.optim.Adam(model.parameters(), rate, fused=True)
-    loop = SLCWATrainingLoop(model, factory, optimiser, automatic_memory_optimization=False)
+    loop = SLCWATrainingLoop(
+        model=model, triples_factory=factory, optimizer=optimiser, automatic_memory_optimization=False
+    )
     loop.train(factory, num_epochs=epochs, batch_size=8192, use_tqdm=False, pin_memory=False)
     return model.entity_representations[0]().detach().numpy(), model.relation_representations[0]().detach().numpy()
 

@@ -13,6 +13,7 @@ from hypothesis import settings
 import wardgraph
 from tests.support import answers, wipe
 from wardgraph.server.private import PrivateServer, free_ports
+from wardgraph.tasks import read_task
 from wardgraph_etl.catalogue import read_catalogue
 from wardgraph_etl.ontology import bundled
 
@@ -66,10 +67,11 @@ def connection(request, environment):
 
 @pytest.fixture(scope="session")
 def small_hpo(tmp_path_factory):
-    """The real HPO, cut down to the catalogue's terms, acute kidney injury and their ancestors."""
+    """The real HPO, cut down to the terms of the catalogue and the KGDAL paper, and their ancestors."""
     header, *stanzas = bundled("hp.obo").read_text(encoding="utf-8").split("\n\n")
     by_id = {stanza.split()[2]: stanza for stanza in stanzas if stanza.startswith("[Term]")}
     wanted = ["HP:0001919", *(term for f in read_catalogue().values() for *_, term in f.indications)]
+    wanted += [term for own in read_task("kgdal-paper").settings["kgdal"]["terms"].values() for term in own]
     for term in wanted:
         wanted.extend(set(re.findall(r"^is_a: (\S+)", by_id[term], re.MULTILINE)) - set(wanted))
     path = tmp_path_factory.mktemp("hpo") / "small.obo"

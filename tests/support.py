@@ -72,6 +72,7 @@ def stay_row(values=(), admitted_at=T0, ended_at=None, outcome=None, **rest):
         **dict.fromkeys(["age", "sex", "race", "height", "weight"]),
         **{"id": "d/1", "patient": "1", "admitted_at": admitted_at, "ended_at": ended_at, "outcome": outcome},
         "units": [],
+        "comorbidities": [],
         "series": [[feature, 0, *map(list, zip(*own, strict=True))] for feature, own in series.items()],
     } | rest
 
@@ -86,6 +87,6 @@ def load_rows(graph, dataset="d", features=None, **tables):
     def stage(staging):
         staging.inputs["rows"] = hashlib.sha256(repr(tables).encode()).hexdigest()
         for name, table in tables.items():
-            staging.add(name, pd.DataFrame(table).assign(file=name, line=range(len(table))))
+            staging.add(name, pd.DataFrame(table).assign(file=name, line=lambda rows: range(len(rows))))
 
     return load(graph, Source("test", "test", stage), dataset, features)

@@ -1,9 +1,10 @@
 """Comorbidities and the Charlson score, from diagnosis codes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import Field, field_validator
 
@@ -43,10 +44,17 @@ def comorbidities_of(system: str, code: str) -> list[str]:
 
 def charlson(ids: Iterable[str]) -> int:
     """The Charlson score, with no points for age. A condition counts once, and not beside its severer form."""
+    return int(charlson_scores(dict.fromkeys(ids, True)))
+
+
+def charlson_scores(has: Mapping[str, Any]) -> Any:
+    """The same from a flag for each comorbidity, or from an array of flags for each."""
     comorbidities = read_comorbidities()
-    present = set(ids)
-    superseded = {milder for key in present for milder in comorbidities[key].supersedes}
-    return sum(comorbidities[key].charlson for key in present - superseded)
+    counted = dict(has)
+    for key, flags in has.items():
+        for milder in counted.keys() & comorbidities[key].supersedes:
+            counted[milder] = counted[milder] > flags
+    return sum(comorbidities[key].charlson * flags for key, flags in counted.items())
 
 
 @lru_cache(maxsize=100_000)

@@ -1,3 +1,4 @@
+from .comparison.job import compare as compare
 from .connection import connect as connect
 from .connection import migrate as migrate
 from .datasets import cohort_report as cohort_report
@@ -14,9 +15,11 @@ from .errors import InputError as InputError
 from .errors import OperationalError as OperationalError
 from .errors import WardgraphError as WardgraphError
 from .evaluation import evaluate as evaluate
+from .explanations import explain as explain
 from .exports.meds import export_meds as export_meds
 from .exports.tables import export_cohort as export_cohort
 from .exports.tables import export_risks as export_risks
+from .figures import plot as plot
 from .loads import load_eicu as load_eicu
 from .loads import load_hpo as load_hpo
 from .loads import load_meds as load_meds
@@ -32,4 +35,6 @@ from .scoring import score as score
 from .server.private import PrivateServer as PrivateServer
 from .table_loads import load_table as load_table
 from .tasks import Task as Task
+from .term_map import map_terms as map_terms
 from .training import train as train
+from .trajectories import cluster_trajectories as cluster_trajectories

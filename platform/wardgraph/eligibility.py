@@ -12,6 +12,7 @@ from wardgraph.windows import Windows
 NO_DATA = "no measurements yet"
 NO_INPUTS = "none of the model's inputs measured"
 STALE = "measurements too old"
+NOT_IN_ICU = "not in an ICU"
 TOO_EARLY = "before the task's first hour"
 
 
@@ -19,7 +20,10 @@ def reasons(windows: Windows, task: Task, features: Sequence[str] | None = None)
     """One reason a window, or '' where it can be scored from `features` (by default, from any)."""
     age = windows.data_age(features)
     reason = np.full(len(windows), "", object)
-    reason[age > (task.max_data_age or np.inf)] = STALE
+    reason[age > (task.lookback if task.retrospective else task.max_data_age or np.inf)] = STALE
     empty = np.isinf(age)
     reason[empty] = np.where(np.isinf(windows[empty].data_age()), NO_DATA, NO_INPUTS)
+    reason[windows.hours < task.first_hour] = TOO_EARLY
+    if task.only_in_icu:
+        reason[~windows.units().astype(bool)] = NOT_IN_ICU
     return reason

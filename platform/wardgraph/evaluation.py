@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 
 from wardgraph.eligibility import reasons
-from wardgraph.metrics import measure
-from wardgraph.models.base import Samples
+from wardgraph.metrics import RANKING, Bootstrap, interval
 from wardgraph.registry import Trained, read_model
 from wardgraph.selection import select
 from wardgraph.splits import patient_marks
-from wardgraph.stays import NEVER, Stays
-from wardgraph.tasks import Task
+from wardgraph.study import Study
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 from wardgraph_etl.datasets import Dataset
@@ -20,15 +18,16 @@ from wardgraph_etl.datasets import Dataset
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`metrics` has a row a horizon: n, deaths, the figures of `metrics.NAMES`, unscored and unscored_deaths.
+    """`metrics` has a row a horizon: n, deaths, AUROC and AUPRC with 95% intervals, calibration, and what was unscored.
 
     `protocol` is "test" (patients set aside in training), "unseen" (patients that training never met) or
-    "validation" (patients that stopped and calibrated the training, so the figures are optimistic).
+    "validation" (scored by the members that they stopped and calibrated, so the figures are less trustworthy).
     """
 
     model: str
     dataset: str
     task: str
+    label: str
     protocol: str
     simulated: bool
     stays: int
@@ -44,12 +43,12 @@ def evaluate(graph: Graph, model: str, dataset: str | None = None, cohort: str |
     if dataset in (None, trained.dataset):
         cohort = cohort or trained.cohort
     selection = select(graph, dataset or trained.dataset, cohort)
-    return evaluate_stays(trained, selection.dataset, selection.read())
+    return evaluate_study(trained, selection.dataset, Study.of(trained.task, selection.read(), selection.dataset.id))
 
 
-def evaluate_stays(trained: Trained, dataset: Dataset, stays: Stays) -> Evaluation:
+def evaluate_study(trained: Trained, dataset: Dataset, study: Study) -> Evaluation:
+    stays, samples = study.stays, study.samples
     roles = patient_marks(dataset, stays).map(lambda mark: trained.roles.get(mark, "unseen")).to_numpy()
-    samples = labelled_samples(trained.task, stays, dataset.id)
     present = set(roles[samples.windows.stay])
     choices = ("test", "validation") if dataset.id == trained.dataset else ("test", "unseen", "validation")
     protocol = next((role for role in choices if role in present), None)
@@ -57,23 +56,21 @@ def evaluate_stays(trained: Trained, dataset: Dataset, stays: Stays) -> Evaluati
         raise InputError(f"Model {trained.name!r} was trained on every patient of dataset {dataset.id!r}.")
     samples = samples[roles[samples.windows.stay] == protocol]
     scored = reasons(samples.windows, trained.task, trained.model.features) == ""
-    risks = trained.model.predict(samples.windows[scored])
-    metrics = [
-        {
-            "horizon": horizon,
-            "n": int(scored.sum()),
-            "deaths": int(labels[scored].sum()),
-            **measure(labels[scored], risk),
-            "unscored": int((~scored).sum()),
-            "unscored_deaths": int(labels[~scored].sum()),
-        }
-        for horizon, labels, risk in zip(trained.task.horizons, samples.labels.T, risks.T, strict=True)
-    ]
+    risks = trained.model.predict(samples.windows[scored], 0 if protocol == "validation" else None)
+    bootstrap, metrics = Bootstrap(stays.columns["patient"][samples.windows.stay[scored]]), []
+    for horizon, labels, risk in zip(trained.task.horizons, samples.labels.T, risks.T, strict=True):
+        row: dict[str, object] = {"horizon": horizon, "n": int(scored.sum()), "deaths": int(labels[scored].sum())}
+        for name, figure in bootstrap.measure(labels[scored], risk).items():
+            row[name] = float(figure[0])
+            if name in RANKING:
+                row[f"{name}_low"], row[f"{name}_high"] = interval(figure)
+        metrics.append(row | {"unscored": int((~scored).sum()), "unscored_deaths": int(labels[~scored].sum())})
     evaluated, chosen = len(np.unique(samples.windows.stay)), int((roles == protocol).sum())
     return Evaluation(
         trained.name,
         dataset.id,
         trained.task.name,
+        trained.task.label,
         protocol,
         trained.simulated or dataset.simulated,
         stays=evaluated,
@@ -82,18 +79,3 @@ def evaluate_stays(trained: Trained, dataset: Dataset, stays: Stays) -> Evaluati
         missing_inputs=sorted(set(trained.model.features) - set(stays.features)),
         metrics=pd.DataFrame(metrics),
     )
-
-
-def labelled_samples(task: Task, stays: Stays, dataset: str) -> Samples:
-    """The task's windows whose outcome is known, or the reason that there are none."""
-    windows = task.windows(stays)
-    samples = Samples(windows, task.labels(stays, windows))
-    samples = samples[np.isfinite(samples.labels.sum(axis=1))]
-    deaths = stays.ended_at[stays.columns["outcome"] == "death"]
-    if task.is_timed and len(deaths) and (deaths == NEVER).all():
-        raise InputError(
-            f"Task {task.name!r} needs times of death, and dataset {dataset!r} has none. Use --task hospital-48h."
-        )
-    if not len(samples):
-        raise InputError(f"No closed stay of dataset {dataset!r} reaches a prediction time of {task.name!r}.")
-    return samples

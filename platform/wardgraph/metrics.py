@@ -1,24 +1,139 @@
-"""How well risks match outcomes."""
+"""How well risks match outcomes, with intervals from a bootstrap of whole patients."""
+
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
-from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import average_precision_score, roc_auc_score
+from numba import njit
+from numpy.typing import NDArray
+from scipy.special import expit, logit
 
-from wardgraph.arrays import Floats
+from wardgraph.arrays import Floats, Ints
+from wardgraph.models.calibration import MIXES
 
-NAMES = ("auroc", "auprc", "brier", "calibration_slope", "mean_risk")
+RANKING = ("auroc", "auprc")
+CALIBRATION = ("brier", "calibration_slope", "calibration_intercept", "mean_risk")
+CALLS = ("accuracy", "precision", "recall", "f1")
+RESAMPLES = 1_000
+_DRAWS = 5
 
 
-def measure(labels: Floats, risks: Floats) -> dict[str, float]:
-    """Every metric in `NAMES`. Those that need both deaths and survivors are NaN without them."""
-    figures = dict.fromkeys(NAMES, np.nan)
-    if len(labels):
-        figures |= {"brier": float(np.mean((risks - labels) ** 2)), "mean_risk": float(risks.mean())}
-    if 0 < labels.sum() < len(labels):
-        figures |= {
-            "auroc": float(roc_auc_score(labels, risks)),
-            "auprc": float(average_precision_score(labels, risks)),
-            "calibration_slope": float(LogisticRegression(C=1e9).fit(logit(risks)[:, None], labels).coef_[0, 0]),
-        }
+class Bootstrap:
+    """One set of resamples, so that figures of different models on the same points can be subtracted in pairs.
+
+    Every figure is an array: first the point estimate, then its value in each resample.
+    """
+
+    def __init__(self, patients: NDArray[Any], resamples: int = RESAMPLES, seed: int = 0) -> None:
+        self._owner = np.unique(patients, return_inverse=True)[1].astype(np.int64)
+        self._seed, count = seed, len(set(self._owner.tolist()))
+        random = np.random.default_rng(seed)
+        self._counts = np.ones((resamples + 1, count), np.uint8)
+        for row in self._counts[1:] if count else ():
+            row[:] = np.bincount(random.integers(count, size=count), minlength=count)
+
+    def measure(self, labels: Floats, risks: Floats, called: NDArray[np.bool_] | None = None) -> dict[str, Floats]:
+        """`called` is points by `MIXES`. Figures that need both deaths and survivors are NaN without them."""
+        order = np.argsort(-risks, kind="stable")
+        figures = dict(
+            zip(RANKING, _ranking(risks[order], labels[order], self._owner[order], self._counts), strict=True)
+        )
+        with np.errstate(divide="ignore", invalid="ignore"):
+            points, squares, total = self._sums(np.ones(len(risks)), (risks - labels) ** 2, risks)
+            figures |= {"brier": squares / points} | self._calibration(labels, logit(risks))
+            figures["mean_risk"] = total / points
+            return figures if called is None else figures | dict(self._calls(labels, called))
+
+    def _sums(self, *columns: Floats) -> Floats:
+        """Each column's total in each resample."""
+        patients = self._counts.shape[1]
+        totals = np.array([np.bincount(self._owner, column, patients) for column in columns], float)
+        return np.hstack([totals @ counts.T for counts in np.array_split(self._counts, 20)])
+
+    def _calibration(self, labels: Floats, z: Floats) -> dict[str, Floats]:
+        """The slope on the log-odds, and the intercept with the slope fixed at 1.
+
+        A resample's value is one Newton step from the point estimate.
+        """
+        figures = dict.fromkeys(("calibration_slope", "calibration_intercept"), np.full(len(self._counts), np.nan))
+        if not 0 < labels.sum() < len(labels):
+            return figures
+        for name, inputs, offset in zip(figures, (np.stack([z, z**0]), z[None] ** 0), (0, z), strict=True):
+            line, width = _logistic(inputs, offset, labels), len(inputs)
+            fitted = expit(line @ inputs + offset)
+            curvature = (inputs[:, None] * inputs * fitted * (1 - fitted)).reshape(width**2, -1)
+            sums = self._sums(*inputs * (labels - fitted), *curvature).T
+            hessians = sums[:, width:].reshape(-1, width, width) + 1e-9 * np.eye(width)
+            figures[name] = line[0] + np.linalg.solve(hessians, sums[:, :width, None])[:, 0, 0]
+        return figures
+
+    def _calls(self, labels: Floats, called: NDArray[np.bool_]) -> Iterator[tuple[str, Floats]]:
+        for mix, call in zip(MIXES, called.T, strict=True):
+            weights = np.ones(len(labels)) if mix is None else _drawn(labels, mix, self._seed)
+            cells = (labels * call, (1 - labels) * call, labels * ~call, (1 - labels) * ~call)
+            caught, false, missed, cleared = self._sums(*(weights * cell for cell in cells))
+            accuracy = (caught + cleared) / (caught + cleared + false + missed)
+            f1 = 2 * caught / (2 * caught + false + missed)
+            values = (accuracy, caught / (caught + false), caught / (caught + missed), f1)
+            yield from zip((name if mix is None else f"{name}_1_to_{mix}" for name in CALLS), values, strict=True)
+
+
+def interval(figure: Floats) -> tuple[float, float]:
+    """95%, by percentiles."""
+    resampled = figure[1:][np.isfinite(figure[1:])]
+    low, high = np.quantile(resampled, [0.025, 0.975]) if len(resampled) else (np.nan, np.nan)
+    return float(low), float(high)
+
+
+def with_intervals(figures: dict[str, Floats]) -> dict[str, float]:
+    """Each figure as NAME, NAME_low and NAME_high."""
+    return {
+        name + suffix: float(value)
+        for name, figure in figures.items()
+        for suffix, value in zip(("", "_low", "_high"), (figure[0], *interval(figure)), strict=True)
+    }
+
+
+def _drawn(labels: Floats, mix: int, seed: int) -> Floats:
+    """How often each point is in five test sets, drawn to hold `mix` survivors for each death."""
+    random, weights = np.random.default_rng(seed), np.zeros(len(labels))
+    deaths, survivors = np.flatnonzero(labels > 0), np.flatnonzero(labels == 0)
+    count = min(len(deaths), len(survivors) // mix)
+    for _ in range(_DRAWS):
+        weights[random.choice(deaths, count, replace=False)] += 1
+        weights[random.choice(survivors, mix * count, replace=False)] += 1
+    return weights
+
+
+def _logistic(inputs: Floats, offset: Any, labels: Floats) -> Floats:
+    """Newton's method, in steps short enough not to overshoot."""
+    line = np.zeros(len(inputs))
+    for _ in range(100):
+        fitted = expit(line @ inputs + offset)
+        hessian = (inputs * fitted * (1 - fitted)) @ inputs.T + 1e-9 * np.eye(len(line))
+        step = np.linalg.solve(hessian, inputs @ (labels - fitted))
+        line += step / max(1, np.abs(step @ inputs).mean())
+        if np.abs(step).max() < 1e-8:
+            break
+    return line
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _ranking(risks: Floats, labels: Floats, owner: Ints, counts: NDArray[np.uint8]) -> Floats:
+    """AUROC and average precision in each resample, from points in falling order of risk. Ties count half."""
+    figures = np.full((2, len(counts)), np.nan)
+    for resample in range(len(counts)):
+        deaths = survivors = area = precision = tied_deaths = tied_survivors = 0.0
+        for point in range(len(risks)):
+            weight = counts[resample, owner[point]]
+            tied_deaths += weight * labels[point]
+            tied_survivors += weight * (1 - labels[point])
+            if point + 1 == len(risks) or risks[point + 1] != risks[point]:
+                area += tied_survivors * (deaths + tied_deaths / 2)
+                deaths, survivors = deaths + tied_deaths, survivors + tied_survivors
+                if tied_deaths:
+                    precision += tied_deaths * deaths / (deaths + survivors)
+                tied_deaths = tied_survivors = 0.0
+        if deaths and survivors:
+            figures[0, resample], figures[1, resample] = area / (deaths * survivors), precision / deaths
     return figures

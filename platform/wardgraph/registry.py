@@ -1,12 +1,15 @@
 """Trained models in the graph. A stored model never changes."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 from uuid import uuid4
 
+from pydantic import TypeAdapter
+
 from wardgraph.models import model_class
 from wardgraph.models.base import Model
+from wardgraph.profiles import Profile
 from wardgraph.tasks import Task
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, unknown
@@ -27,6 +30,14 @@ class Trained:
     task: Task
     roles: dict[str, str]
     model: Model
+    profile: Profile
+
+    def require_causal(self) -> None:
+        if self.task.retrospective:
+            raise InputError(
+                f"Model {self.name!r} learned from windows that end at the outcome, so it cannot score a ward. "
+                "Train it with --task rolling."
+            )
 
 
 def model_names(graph: Graph) -> list[str]:
@@ -44,6 +55,7 @@ def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
         "cohort": trained.cohort,
         "simulated": trained.simulated,
         "task": trained.task.name,
+        "retrospective": trained.task.retrospective,
         "horizons": list(trained.task.horizons),
         "features": list(trained.model.features),
         "settings": trained.model.settings.model_dump_json(),
@@ -53,6 +65,7 @@ def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
         "format": FORMAT,
         "task": trained.task.model_dump_json(),
         "roles": json.dumps(trained.roles),
+        "profile": json.dumps(asdict(trained.profile)),
         "content": trained.model.save(),
     }
     parameters = {"properties": properties, "weights": weights, "attempt": uuid4().hex, "now": times.now()}
@@ -60,8 +73,8 @@ def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
         raise name_taken(trained.name)
 
 
-def read_model(graph: Graph, name: str | None) -> Trained:
-    """The model of that name or, with no name, the only one there is."""
+def model_name(graph: Graph, name: str | None, dataset: str | None = None) -> str:
+    """That name if it exists. With none, the model promoted for the dataset, or else the only one there is."""
     names = model_names(graph)
     if not names:
         raise InputError("The graph has no models yet. Run `wardgraph train` first.")
@@ -69,10 +82,14 @@ def read_model(graph: Graph, name: str | None) -> Trained:
         raise InputError(f"Say which model with --model: {', '.join(names)}.")
     if name is not None and name not in names:
         raise unknown("model", name, names)
-    row = graph.read("models/read", name=name or names[0])[0]
+    return name or names[0]
+
+
+def read_model(graph: Graph, name: str | None, dataset: str | None = None) -> Trained:
+    row = graph.read("models/read", name=model_name(graph, name, dataset))[0]
     if row["format"] > FORMAT:
         raise InputError(f"Model {row['name']!r} was stored by a newer Wardgraph. Upgrade to use it.")
     task, model = Task.model_validate_json(row["task"]), model_class(row["kind"]).load(row["content"])
-    return Trained(
-        row["name"], row["kind"], row["dataset"], row["cohort"], row["simulated"], task, json.loads(row["roles"]), model
-    )
+    facts = {key: row[key] for key in ("name", "kind", "dataset", "cohort", "simulated")}
+    profile = TypeAdapter(Profile).validate_json(row["profile"])
+    return Trained(**facts, task=task, roles=json.loads(row["roles"]), model=model, profile=profile)

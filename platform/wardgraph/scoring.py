@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 
-import numpy as np
-
 from wardgraph.arrays import Flags
-from wardgraph.eligibility import TOO_EARLY, reasons
+from wardgraph.eligibility import reasons
 from wardgraph.registry import Trained, read_model
 from wardgraph.selection import Selection, select
 from wardgraph.splits import patient_marks
@@ -20,7 +18,7 @@ from wardgraph.windows import Windows
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, Row, Transaction
-from wardgraph_cypher.times import HOUR, SECOND
+from wardgraph_cypher.times import SECOND
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +62,7 @@ def score(
 
 def score_stays(selection: Selection, trained: Trained, ids: list[str], at: int | None) -> Scoring:
     """Score these stays at one time or, with None, at each of the task's times."""
+    trained.require_causal()
     graph, dataset = selection.graph, selection.dataset
     simulated = dataset.simulated or trained.simulated
     outcomes: Counter[str] = Counter()
@@ -84,19 +83,15 @@ def score_stays(selection: Selection, trained: Trained, ids: list[str], at: int 
 
 
 def _windows_at(task: Task, stays: Stays, at: int) -> Windows:
-    """A stay that is past the task's last hour keeps its score of that hour: the model knows no later one."""
-    as_of = np.full(len(stays), at)
-    if task.last_hour is not None:
-        as_of = np.minimum(as_of, stays.admitted_at + task.last_hour * HOUR)
+    windows = task.windows_at(stays, at)
     # A risk is never rewritten, so one from the future would stand in for the real one when its time came.
-    if (as_of[stays.is_open] > times.now()).any():
+    if (windows.as_of[stays.is_open] > times.now()).any():
         raise InputError("That time is in the future, and some stays are still open.")
-    return Windows(stays, np.arange(len(stays)), as_of, task.lookback)
+    return windows
 
 
 def _risk_rows(trained: Trained, stays: Stays, windows: Windows, learned_from: Flags) -> Iterator[Row]:
     reason = reasons(windows, trained.task, trained.model.features)
-    reason[windows.as_of < stays.admitted_at[windows.stay] + trained.task.first_hour * HOUR] = TOO_EARLY
     risks = iter(trained.model.predict(windows[reason == ""]).tolist())
     for stay, as_of, why in zip(windows.stay, windows.as_of.tolist(), reason, strict=True):
         yield {

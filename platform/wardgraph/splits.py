@@ -1,18 +1,30 @@
 """Who trains, who validates and who tests. Splits are by patient, across admissions."""
 
 import hashlib
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from wardgraph.stays import Stays
+from wardgraph.tasks import Task
 from wardgraph_cypher.errors import InputError
 from wardgraph_etl.datasets import Dataset
 from wardgraph_etl.sources.table import read_columns
 
 ROLES = ("train", "validation", "test")
-_VALIDATION_SHARE = 0.15
+_INNER_FOLDS = 6
+Table = Path | str | pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Split:
+    """By patient: a role, and for those who train or validate, a fold as `samples.Folds` has it."""
+
+    roles: "pd.Series[str]"
+    fold: "pd.Series[int]"
+    folds: int
 
 
 def patient_marks(dataset: Dataset, stays: Stays) -> "pd.Series[str]":
@@ -22,37 +34,62 @@ def patient_marks(dataset: Dataset, stays: Stays) -> "pd.Series[str]":
     )
 
 
-def assign_roles(died: "pd.Series[bool]", test: float, given: "pd.Series[str] | None", seed: int) -> "pd.Series[str]":
-    """A role for each patient in the index of `died`. Patients that a given split omits get none."""
-    random = np.random.default_rng(seed)
-    if given is None:
-        roles = pd.Series("train", index=died.index)
-        roles[_draw(died, test, random)] = "test"
-    else:
-        roles = given[given.index.isin(died.index)].copy()
-        if roles.empty:
-            raise InputError(f"The split names none of this dataset's patients, such as {died.index[0]!r}.")
-    if not (roles == "validation").any():
-        roles[_draw(died[roles.index[roles == "train"]], _VALIDATION_SHARE, random)] = "validation"
+def draw_test(died: "pd.Series[bool]", share: float, seed: int) -> "pd.Series[str]":
+    """Roles for the patients in the index of `died`: that share of those who died, and of the others, test."""
+    roles = pd.Series("train", index=died.index)
+    for stratum in _strata(died, seed):
+        roles[stratum[: int(np.ceil(share * len(stratum)))]] = "test"
     return roles
 
 
-def read_split(split: Path | str | pd.DataFrame) -> "pd.Series[str]":
-    """Roles by patient source id, from a table of `patient,split`."""
+def draw_folds(died: "pd.Series[bool]", count: int, seed: int) -> "pd.Series[int]":
+    """Folds of equal size, with equal deaths."""
+    order = [patient for stratum in _strata(died, seed) for patient in stratum]
+    return pd.Series(np.arange(len(order)) % count, index=order)
+
+
+def complete(roles: "pd.Series[str]", died: "pd.Series[bool]", task: Task, seed: int) -> Split:
+    """Validation patients that the roles or the task name are never learned from. Otherwise, folds take turns."""
+    roles = roles[roles.index.isin(died.index)].copy()
+    if roles.empty:
+        raise InputError(f"The split names none of this dataset's patients, such as {died.index[0]!r}.")
+    learners = died[roles.index[roles == "train"]]
+    if task.validation_deaths and not (roles == "validation").any():
+        for stratum in _strata(learners, seed + 1):
+            roles[stratum[: min(task.validation_deaths, len(stratum) // 2)]] = "validation"
+    if (roles == "validation").any():
+        return Split(roles, roles[roles != "test"].map({"train": -1, "validation": 0}), 1)
+    fold = draw_folds(learners, _INNER_FOLDS, seed + 1)
+    roles[fold.index[fold == 0]] = "validation"
+    return Split(roles, fold, _INNER_FOLDS)
+
+
+def read_split(split: Table, or_folds: bool = False) -> "pd.Series[str]":
+    """By patient source id, from a table of `patient,split` or, if allowed, `patient,fold`. The name says which."""
     where = "The split" if isinstance(split, pd.DataFrame) else split
-    table = read_columns(split, ["patient", "split"], "The split")
-    patients, roles = table["patient"], table["split"].str.lower()
-    for line, role in roles[~roles.isin(ROLES)].items():
-        raise InputError(f"{where}, line {line} has the split {role!r}. Use train, validation or test.")
-    for line in patients.index[patients == ""]:
-        raise InputError(f"{where}, line {line} has no patient.")
-    pairs = pd.DataFrame({"patient": patients, "split": roles}).drop_duplicates()
+    try:
+        table = read_columns(split, ["patient", "split"], "The split")
+    except InputError as error:
+        if not or_folds:
+            raise
+        try:
+            table = read_columns(split, ["patient", "fold"], "The split")
+        except InputError:
+            raise InputError(f"{error} A table of patient,fold would also do.") from None
+    name = table.columns[1]
+    patients, parts = table["patient"], table[name].str.lower().str.removesuffix(".0")
+    if name == "split":
+        for line, role in parts[~parts.isin(ROLES)].items():
+            raise InputError(f"{where}, line {line} has the split {role!r}. Use train, validation or test.")
+    for line in patients.index[(patients == "") | (parts == "")]:
+        raise InputError(f"{where}, line {line} has no patient or no {name}.")
+    pairs = pd.DataFrame({"patient": patients, name: parts}).drop_duplicates()
     for patient in pairs["patient"][pairs["patient"].duplicated()]:
-        raise InputError(f"{where} puts patient {patient!r} in two splits.")
-    return pairs.set_index("patient")["split"]
+        raise InputError(f"{where} puts patient {patient!r} in two {name}s.")
+    return pairs.set_index("patient")[name]
 
 
-def _draw(died: "pd.Series[bool]", share: float, random: np.random.Generator) -> list[str]:
-    """That share of those who died, and of those who did not."""
-    strata = (sorted(died.index[died == outcome]) for outcome in (True, False))
-    return [p for stratum in strata for p in random.permutation(stratum)[: int(np.ceil(share * len(stratum)))]]
+def _strata(died: "pd.Series[bool]", seed: int) -> list[list[str]]:
+    """Those who died, and those who did not, each shuffled."""
+    random = np.random.default_rng(seed)
+    return [random.permutation(sorted(died.index[died == outcome])).tolist() for outcome in (True, False)]

@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from wardgraph.arrays import Flags, Floats, Ints, starts_of
+from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, Row
 
 NEVER = np.iinfo(np.int64).max
@@ -25,11 +26,13 @@ class Stays:
     `table` has a row a stay; `ended_at` is NEVER where there is no end time. Stay i owns the series
     `first_series[i]:first_series[i + 1]`, and series j owns the values `first_value[j]:first_value[j + 1]`,
     ordered by measured time and then known time. A NaN value retracts what was measured at its time.
+    `comorbidities` gives, for each that any stay has, when it became known of each stay.
     `spans`, for a cohort, limit each stay's prediction times.
     """
 
     table: pd.DataFrame
     units: list[list[tuple[int, int, str]]]
+    comorbidities: dict[str, Ints]
     features: tuple[str, ...]
     first_series: Ints
     series_feature: Ints
@@ -76,15 +79,24 @@ def read_stays(graph: Graph, ids: Sequence[str]) -> Stays:
     return assemble(graph.read("stays/read", ids=batch) for batch in batches)
 
 
+def read_stay(graph: Graph, stay: str) -> Stays:
+    if not len(stays := read_stays(graph, [stay])):
+        raise InputError(f"There is no stay {stay!r}. Stays are named dataset/source id.")
+    return stays
+
+
 def assemble(batches: Iterator[list[Row]]) -> Stays:
     """Rows of the statement `stays/read`. Each batch becomes arrays before the next is fetched."""
-    records, units, series_counts = [], [], []
+    records: list[list[Any]] = []
+    units, series_counts = [], []
     names: list[str] = []
+    conditions: list[tuple[int, str, int]] = []
     lengths: list[int] = []
     measured, known, value = [np.empty(0, np.int64)], [np.empty(0, np.int64)], [np.empty(0)]
     for rows in batches:
         chunks = []
         for row in rows:
+            conditions.extend((len(records), name, known_at) for name, known_at in row["comorbidities"])
             records.append([NEVER if c == "ended_at" and row[c] is None else row[c] for c in _COLUMNS])
             units.append(sorted((start, NEVER if end is None else end, u) for start, end, u in row["units"]))
             own: dict[str, int] = {}
@@ -100,9 +112,13 @@ def assemble(batches: Iterator[list[Row]]) -> Stays:
     codes, features = pd.Index(names).factorize(sort=True)
     first_value = starts_of(np.array(lengths, np.int64))
     table = pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(["age", "height", "weight"], float))
+    comorbidities = {name: np.full(len(records), NEVER) for name in sorted({name for _, name, _ in conditions})}
+    for stay, name, known_at in conditions:
+        comorbidities[name][stay] = known_at
     return Stays(
         table,
         units,
+        comorbidities,
         tuple(features),
         starts_of(np.array(series_counts, np.int64)),
         codes.astype(np.int64),

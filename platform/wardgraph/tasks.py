@@ -1,12 +1,15 @@
 """A task is data: what is predicted, when, and from how much history."""
 
+import re
+import zlib
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from wardgraph.arrays import Floats, Ints, starts_of
+from wardgraph.models import KINDS
 from wardgraph.stays import NEVER, Stays
 from wardgraph.windows import Windows
 from wardgraph_cypher import times
@@ -21,7 +24,7 @@ Horizon = PositiveInt | Literal["hospital"]
 
 
 class Task(Settings):
-    """All durations are hours. `first_hour` and `last_hour` count from admission, and both are included."""
+    """All durations are hours. docs/tasks.md explains the fields."""
 
     name: str
     horizons: tuple[Horizon, ...] = Field(min_length=1, max_length=12)
@@ -31,6 +34,14 @@ class Task(Settings):
     last_hour: int | None = Field(None, le=_YEAR)
     lookback: int = Field(48, ge=1, le=24 * 30)
     max_data_age: float | None = Field(None, gt=0, le=_YEAR)
+    only_in_icu: bool = False
+    # The rest are for the papers' protocols.
+    random_windows: int | None = Field(None, ge=1, le=1000)
+    retrospective: bool = False
+    compared_lookbacks: tuple[PositiveInt, ...] = Field((), max_length=12)
+    validation_deaths: int | None = Field(None, ge=1)
+    test: float = Field(0, ge=0, lt=1)
+    settings: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -38,7 +49,29 @@ class Task(Settings):
             raise ValueError('horizons must be increasing hours, or ["hospital"]')
         if self.last_hour is not None and self.last_hour < self.first_hour:
             raise ValueError("last_hour is before first_hour")
+        if self.retrospective and self.is_timed:
+            raise ValueError('a retrospective task has horizons = ["hospital"]')
+        for kind in self.settings.keys() - {"all", *KINDS}:
+            raise ValueError(str(unknown("kind of model", kind, KINDS)))
         return self
+
+    @property
+    def is_rolling(self) -> bool:
+        return not (self.retrospective or self.random_windows or self.last_hour == self.first_hour)
+
+    @property
+    def label(self) -> str:
+        if self.retrospective:
+            return f"death in hospital, from the {self.lookback} h before the outcome (retrospective)"
+        return f"death within {', '.join(map(str, self.horizons))} h" if self.is_timed else "death in hospital"
+
+    def settings_for(self, kind: str) -> dict[str, Any]:
+        """Those for all models, then those for the kind. KGDAL's also apply to its ablations and controls."""
+        return {k: v for name in ("all", kind.partition("-")[0], kind) for k, v in self.settings.get(name, {}).items()}
+
+    def with_lookback(self, hours: int) -> "Task":
+        changes = {"name": f"{self.name}:{hours}", "lookback": hours, "compared_lookbacks": ()}
+        return Task.checked(self.model_dump() | changes, f"task {self.name}")
 
     @property
     def is_timed(self) -> bool:
@@ -46,6 +79,38 @@ class Task(Settings):
 
     def windows(self, stays: Stays) -> Windows:
         """Every prediction time of every stay. None reaches the stay's end or, in an open stay, the future."""
+        if self.retrospective:
+            stay = np.flatnonzero(stays.ended_at != NEVER)
+            windows = Windows(stays, stay, stays.ended_at[stay] - 1, self.lookback)
+        else:
+            windows = self._regular_windows(stays)
+        if stays.spans:
+            start, end = np.array(stays.spans)[windows.stay].T
+            windows = windows[(start <= windows.as_of) & (windows.as_of <= end)]
+        return windows[windows.units().astype(bool)] if self.only_in_icu else windows
+
+    def windows_at(self, stays: Stays, at: int) -> Windows:
+        """A stay that is past the last hour keeps its score of that hour: the model knows no later one."""
+        as_of = np.full(len(stays), at)
+        if self.last_hour is not None:
+            as_of = np.minimum(as_of, stays.admitted_at + self.last_hour * HOUR)
+        return Windows(stays, np.arange(len(stays)), as_of, self.lookback)
+
+    def study_windows(self, stays: Stays) -> Windows:
+        """The windows to train and evaluate on: all, or `random_windows` a stay, from `first_hour` long upwards."""
+        windows = self.windows(stays)
+        if not self.random_windows or not len(windows):
+            return windows
+        rows, lengths, hours = [], [], windows.hours
+        for own in np.split(np.arange(len(windows)), np.flatnonzero(np.diff(windows.stay)) + 1):
+            random = np.random.default_rng(zlib.crc32(stays.columns["id"][windows.stay[own[0]]].encode()))
+            rows.append(np.sort(random.permutation(own)[: self.random_windows]))
+            longest = np.clip(hours[rows[-1]].astype(int), 1, self.lookback)
+            lengths.append(random.integers(np.minimum(max(self.first_hour, 1), longest), longest + 1))
+        kept = np.concatenate(rows)
+        return Windows(stays, windows.stay[kept], windows.as_of[kept], self.lookback, np.concatenate(lengths) * 1.0)
+
+    def _regular_windows(self, stays: Stays) -> Windows:
         step = self.step * HOUR
         first = stays.admitted_at + self.first_hour * HOUR
         if self.on_the_clock:
@@ -53,11 +118,7 @@ class Task(Settings):
         counts = np.maximum((self._last_times(stays) - first) // step + 1, 0)
         stay = np.repeat(np.arange(len(stays)), counts)
         as_of = first[stay] + (np.arange(len(stay)) - starts_of(counts)[stay]) * step
-        windows = Windows(stays, stay, as_of, self.lookback)
-        if stays.spans:
-            start, end = np.array(stays.spans)[stay].T
-            return windows[(start <= as_of) & (as_of <= end)]
-        return windows
+        return Windows(stays, stay, as_of, self.lookback)
 
     def labels(self, stays: Stays, windows: Windows) -> Floats:
         """Windows by horizons: 1 for a death in (t, t + horizon], 0 for none, NaN where that is not known."""
@@ -81,8 +142,12 @@ class Task(Settings):
         return np.where(is_open, np.minimum(last, times.now()), last)
 
 
-def read_task(task: str | Path) -> Task:
-    """A built-in task by name, or a user's own from a TOML file."""
+def read_task(task: str | Path | Task) -> Task:
+    """A built-in task by name, or a user's own from a TOML file. `NAME:HOURS` changes the look-back."""
+    if isinstance(task, Task):
+        return task
+    if shortened := re.fullmatch(r"(.+):(\d{1,6})", str(task)):
+        return read_task(shortened[1]).with_lookback(int(shortened[2]))
     builtin = {path.stem: path for path in _BUILTIN.glob("*.toml")}
     path = builtin.get(str(task), Path(task))
     if path.suffix.lower() != ".toml":

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from wardgraph.eligibility import reasons
-from wardgraph.evaluation import Evaluation, evaluate_stays, labelled_samples
+from wardgraph.evaluation import Evaluation, evaluate_study
 from wardgraph.knowledge import Knowledge
-from wardgraph.models import model_class
+from wardgraph.models.samples import Samples
+from wardgraph.profiles import profile
 from wardgraph.registry import Trained, model_names, name_taken, write_model
 from wardgraph.results import to_json_value
 from wardgraph.selection import select
-from wardgraph.splits import assign_roles, patient_marks, read_split
+from wardgraph.splits import Table, complete, draw_test, patient_marks, read_split
+from wardgraph.study import Study, new_model
 from wardgraph.tasks import Task, read_task
 from wardgraph_cypher.errors import InputError
-from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.graph import Graph, statement
 from wardgraph_cypher.keys import check_name
 
 log = logging.getLogger(__name__)
-
-_FEWEST_DEATHS = 10
 
 
 @dataclass(frozen=True)
@@ -42,54 +42,60 @@ def train(
     dataset: str,
     name: str,
     task: str | Path | Task = "rolling",
-    split: Path | str | pd.DataFrame | None = None,
-    test: float = 0.0,
+    split: Table | None = None,
+    test: float | None = None,
     settings: dict[str, Any] | None = None,
     cohort: str | None = None,
 ) -> Training:
     """Train, calibrate and store a model. `split` or `test`, a share of patients, sets test patients aside."""
     check_name("model", name)
-    if not 0 <= test < 1 or (test and split is not None):
+    if not 0 <= (test or 0) < 1 or (test and split is not None):
         raise InputError("Give either a split or a test share, which is at least 0 and under 1.")
-    task = task if isinstance(task, Task) else read_task(task)
+    task = read_task(task)
     given = None if split is None else read_split(split)
     selection = select(graph, dataset, cohort)
     source = selection.dataset
     if name in model_names(graph):
         raise name_taken(name)
-    model = model_class(kind)(**settings or {})
+    model, knowledge = new_model(kind, task, settings or {}), Knowledge(graph)
+    model.check(knowledge)
 
     log.info("Reading dataset %s", dataset)
-    stays = selection.read()
-    samples = labelled_samples(task, stays, dataset)
-    patient = pd.Series(stays.columns["patient"][samples.windows.stay])
-    died = pd.Series(samples.labels[:, -1] > 0).groupby(patient).any()
-    roles = assign_roles(died, test, given, model.settings.seed)
-    patients = died.groupby(roles.reindex(died.index).fillna("not in the split").rename("role"))
-    counts = pd.DataFrame({"patients": patients.size(), "deaths": patients.sum()})
-    _require_both_outcomes(counts, task)
+    study, seed = Study.of(task, selection.read(), dataset), model.settings.seed
+    roles = draw_test(study.died, task.test if test is None else test, seed) if given is None else given
+    chosen = complete(roles, study.died, task, seed)
+    folds = study.folds(chosen)
+    log.info("Training %s on %d windows", kind, len(folds.samples))
+    model.fit(folds, knowledge)
 
-    role = patient.map(roles).where(reasons(samples.windows, task) == "").to_numpy()
-    if not {"train", "validation"} <= set(role):
-        raise InputError(f"Dataset {dataset!r} has too few measurements at the times of task {task.name!r}.")
-    log.info("Training %s on %d windows", kind, (role == "train").sum())
-    training_stays = stays.table["id"][stays.table["patient"].map(roles).eq("train") & ~stays.is_open]
-    model.fit(samples[role == "train"], samples[role == "validation"], Knowledge(graph, list(training_stays)))
-    marked = pd.Series(stays.table["patient"].map(roles).to_numpy(), patient_marks(source, stays)).dropna()
-    trained = Trained(
-        name, kind, dataset, cohort, source.simulated, task, dict(zip(marked.index, marked, strict=True)), model
-    )
-    training = Training(name, kind, counts.reset_index(), model.describe(), evaluate_stays(trained, source, stays))
+    marks = patient_marks(source, study.stays)
+    marked = pd.Series(study.stays.table["patient"].map(chosen.roles).to_numpy(), marks).dropna()
+    yardstick = profile(model, task, folds.samples.windows[folds.fold == 0])
+    by_mark = dict(zip(marked.index, marked, strict=True))
+    trained = Trained(name, kind, dataset, cohort, source.simulated, task, by_mark, model, yardstick)
+    counts = study.counts(chosen).reset_index()
+    training = Training(name, kind, counts, model.describe(), evaluate_study(trained, source, study))
     write_model(graph, trained, to_json_value(training))
+    if kind == "hgm":
+        _write_vectors(graph, trained, folds.samples[~folds.held_by(0)])
     return training
 
 
-def _require_both_outcomes(counts: pd.DataFrame, task: Task) -> None:
-    learning = counts.reindex(["train", "validation"], fill_value=0)
-    deaths, survivors = learning["deaths"], learning["patients"] - learning["deaths"]
-    for outcome, each in (("deaths", deaths), ("survivors", survivors)):
-        if each.sum() < _FEWEST_DEATHS or not each.all():
-            raise InputError(
-                f"Training needs at least {_FEWEST_DEATHS} {outcome}, some in each of train and validation. For "
-                f"task {task.name!r} there are {each['train']} and {each['validation']}."
-            )
+def _write_vectors(graph: Graph, trained: Trained, learned: Samples) -> None:
+    """The outcome nodes, and each training stay at its last window."""
+    from wardgraph.embeddings.store import Vectors, write_embedding
+    from wardgraph.models.hgm import OUTCOMES, Hgm
+
+    assert isinstance(trained.model, Hgm)
+    windows = learned.windows[np.diff(learned.windows.stay, append=-1) != 0]
+    stays, outcomes = trained.model.vectors(windows)
+    settings = trained.model.settings
+    properties: dict[str, Any] = {
+        "kind": "hgm",
+        "name": f"hgm/{trained.name}",
+        "model": trained.name,
+        "datasets": [trained.dataset],
+    }
+    properties |= {"query": statement("stays/outcomes"), "settings": settings.model_dump_json()}
+    tables = [Vectors("Stay", list(windows.stay_ids), stays), Vectors("Outcome", OUTCOMES, outcomes)]
+    write_embedding(graph, properties | {"seed": settings.seed, "simulated": trained.simulated}, tables, None)

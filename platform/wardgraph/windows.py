@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from wardgraph.arrays import Flags, Floats, Ints, starts_of
 from wardgraph.stays import Stays
 from wardgraph_cypher.times import HOUR
+from wardgraph_etl.comorbidities import charlson_scores
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,9 @@ class Cut:
     """Raw values of a batch of windows: all that a model may see.
 
     Window i owns the values `starts[i]:starts[i + 1]`, grouped by feature and oldest first. They are the values
-    measured within the look-back and, for each feature, its latest one from before that. `numbers` and
-    `categories` hold one entry a window: age, height, weight and hours since admission; sex, race and unit.
+    measured within the look-back and, for each feature, its latest one from before that. The other fields hold
+    one entry a window. `numbers` are age, height, weight, Charlson score and hours since admission; `categories`
+    are sex, race and unit; `comorbidities` leaves out those that no stay has.
     """
 
     starts: Ints
@@ -29,6 +31,8 @@ class Cut:
     value: Floats
     numbers: dict[str, Floats]
     categories: dict[str, NDArray[Any]]
+    comorbidities: dict[str, Flags]
+    lookback: Floats
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -53,17 +57,38 @@ class Cut:
 class Windows:
     """Pairs of a stay and a time. Values are cut out a batch at a time, never all held at once."""
 
-    def __init__(self, stays: Stays, stay: Ints, as_of: Ints, lookback: float) -> None:
+    def __init__(self, stays: Stays, stay: Ints, as_of: Ints, lookback: float, lengths: Floats | None = None) -> None:
+        """`lengths`, for the KGDAL paper's windows, are hours within the look-back."""
         self._stays = stays
         self.stay = stay
         self.as_of = as_of
         self.lookback = lookback
+        self._lengths = lengths
 
     def __len__(self) -> int:
         return len(self.stay)
 
     def __getitem__(self, rows: Ints | Flags | slice) -> "Windows":
-        return Windows(self._stays, self.stay[rows], self.as_of[rows], self.lookback)
+        lengths = None if self._lengths is None else self._lengths[rows]
+        return Windows(self._stays, self.stay[rows], self.as_of[rows], self.lookback, lengths)
+
+    @property
+    def stay_ids(self) -> NDArray[Any]:
+        return self._stays.columns["id"][self.stay]
+
+    @property
+    def hours(self) -> Floats:
+        """Since admission."""
+        return (self.as_of - self._stays.admitted_at[self.stay]) / HOUR
+
+    def units(self) -> NDArray[Any]:
+        """The ICU that each stay was in at the time, or None."""
+        visits = self._stays.units
+        units = [
+            next((unit for start, end, unit in reversed(visits[stay]) if start <= at < end), None)
+            for stay, at in zip(self.stay.tolist(), self.as_of.tolist(), strict=True)
+        ]
+        return np.array(units, object)
 
     def batches(self, size: int) -> Iterator["Windows"]:
         return (self[start : start + size] for start in range(0, len(self), size))
@@ -73,13 +98,11 @@ class Windows:
         stays = self._stays
         starts, feature, hours_ago, value = self._values(features, self.lookback)
         numbers = {name: stays.columns[name][self.stay] for name in ("age", "height", "weight")}
-        numbers["hours"] = (self.as_of - stays.admitted_at[self.stay]) / HOUR
-        categories = {name: stays.columns[name][self.stay] for name in ("sex", "race")}
-        units = [
-            next((unit for start, end, unit in reversed(stays.units[stay]) if start <= at < end), None)
-            for stay, at in zip(self.stay.tolist(), self.as_of.tolist(), strict=True)
-        ]
-        return Cut(starts, feature, hours_ago, value, numbers, categories | {"unit": np.array(units, object)})
+        categories = {name: stays.columns[name][self.stay] for name in ("sex", "race")} | {"unit": self.units()}
+        known = {name: known_at[self.stay] <= self.as_of for name, known_at in stays.comorbidities.items()}
+        numbers |= {"charlson": np.zeros(len(self)) + charlson_scores(known), "hours": self.hours}
+        lookback = np.full(len(self), float(self.lookback)) if self._lengths is None else self._lengths
+        return Cut(starts, feature, hours_ago, value, numbers, categories, known, lookback)
 
     def features_seen(self) -> tuple[str, ...]:
         """The features of which some window has a value."""
@@ -88,6 +111,13 @@ class Windows:
         for batch in self.batches(50_000):
             seen[batch._values(features, 0)[1]] = True
         return tuple(name for name, present in zip(features, seen, strict=True) if present)
+
+    def latest(self, features: Sequence[str]) -> Floats:
+        """Windows by features: the newest known value, or NaN."""
+        starts, feature, _, value = self._values(features, 0)
+        table = np.full((len(self), len(features)), np.nan)
+        table[np.repeat(np.arange(len(self)), np.diff(starts)), feature] = value
+        return table
 
     def data_age(self, features: Sequence[str] | None = None) -> Floats:
         """Hours since the newest known value of these features (or of any) was measured; infinite if none."""

@@ -1,22 +1,51 @@
 import numpy as np
 import pytest
+from scipy.optimize import brentq
+from scipy.special import expit, logit
+from sklearn import metrics
+from sklearn.linear_model import LogisticRegression
 
-from wardgraph.metrics import measure
+from wardgraph.metrics import Bootstrap, interval
 
-
-def test_figures_equal_a_hand_calculation():
-    figures = measure(np.array([0, 0, 1, 1.0]), np.array([0.1, 0.4, 0.35, 0.8]))
-    assert figures["auroc"] == 3 / 4
-    assert figures["auprc"] == pytest.approx((1 + 2 / 3) / 2)
-    assert figures["brier"] == pytest.approx((0.01 + 0.16 + 0.4225 + 0.04) / 4)
-
-
-def test_logits_that_are_twice_too_large_have_a_slope_of_a_half():
-    random = np.random.default_rng(0)
-    logits = random.normal(size=20_000)
-    labels = (random.random(20_000) < 1 / (1 + np.exp(-logits))).astype(float)
-    assert measure(labels, 1 / (1 + np.exp(-2 * logits)))["calibration_slope"] == pytest.approx(0.5, abs=0.03)
+RANDOM = np.random.default_rng(0)
+RISKS = expit(RANDOM.normal(-1.5, 1.5, 600)).round(2).clip(0.01, 0.99)
+LABELS = (RANDOM.random(600) < expit(0.7 * logit(RISKS) - 0.5)) * 1.0
+CALLED = np.tile(RISKS[:, None] > 0.3, 3)
 
 
-def test_one_class_has_no_auroc():
-    assert np.isnan(measure(np.zeros(3), np.full(3, 0.1))["auroc"])
+def test_point_estimates_equal_independent_ones():
+    found = {name: figure[0] for name, figure in Bootstrap(np.arange(600)).measure(LABELS, RISKS, CALLED).items()}
+    expected = {
+        "auroc": metrics.roc_auc_score(LABELS, RISKS),
+        "auprc": metrics.average_precision_score(LABELS, RISKS),
+        "brier": metrics.brier_score_loss(LABELS, RISKS),
+        "calibration_slope": LogisticRegression(C=1e9, tol=1e-9).fit(logit(RISKS)[:, None], LABELS).coef_[0, 0],
+        "calibration_intercept": brentq(lambda shift: (expit(logit(RISKS) + shift) - LABELS).sum(), -5, 5),
+    } | {
+        name: getattr(metrics, f"{name}_score")(LABELS, CALLED[:, 0])
+        for name in ("accuracy", "precision", "recall", "f1")
+    }
+    assert {name: found[name] for name in expected} == pytest.approx(expected, abs=1e-5)
+    caught, false = CALLED[LABELS > 0, 0].mean(), CALLED[LABELS == 0, 0].mean()
+    assert found["precision_1_to_2"] == pytest.approx(caught / (caught + 2 * false), abs=0.03)
+
+
+def test_intervals_match_a_plain_bootstrap():
+    figures = Bootstrap(np.arange(600)).measure(LABELS, RISKS)
+    draws = np.random.default_rng(1).integers(600, size=(300, 600))
+    slopes = [LogisticRegression(C=1e9).fit(logit(RISKS[d])[:, None], LABELS[d]).coef_[0, 0] for d in draws]
+    aurocs = [metrics.roc_auc_score(LABELS[d], RISKS[d]) for d in draws]
+    assert interval(figures["auroc"]) == pytest.approx(np.quantile(aurocs, [0.025, 0.975]), abs=0.012)
+    assert interval(figures["calibration_slope"]) == pytest.approx(np.quantile(slopes, [0.025, 0.975]), abs=0.05)
+
+
+def test_repeating_a_patients_points_does_not_narrow_the_interval():
+    once = Bootstrap(np.arange(600)).measure(LABELS, RISKS)["auroc"]
+    tenfold = Bootstrap(np.tile(np.arange(600), 10)).measure(np.tile(LABELS, 10), np.tile(RISKS, 10))["auroc"]
+    assert interval(tenfold) == pytest.approx(interval(once))
+
+
+@pytest.mark.parametrize("count", [0, 5])
+def test_figures_that_need_a_death_are_missing_without_one(count):
+    figures = Bootstrap(np.arange(count)).measure(np.zeros(count), RISKS[:count])
+    assert np.isnan([figures["auroc"][0], figures["calibration_slope"][0]]).all()

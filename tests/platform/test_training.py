@@ -31,18 +31,19 @@ def test_without_test_patients_the_figures_are_labelled_validation(ward):
     assert groups["No HPO term"] == ["crrt", "haemodialysis"]
 
 
-def test_nothing_about_a_test_patient_changes_the_model(ward, tmp_path):
-    wardgraph.load_simulated(ward, "own", stays=150, seed=2)
-    patients = one(ward, "MATCH (p:Patient {dataset: 'own'}) WITH p ORDER BY p.id RETURN collect(p.source_id)")
+@pytest.mark.parametrize("kind", ["kgdal", "hgm", "ensemble"])
+def test_nothing_about_a_test_patient_changes_the_model(ward, tmp_path, kind):
+    wardgraph.load_simulated(ward, kind, stays=150, seed=2)
+    patients = one(ward, "MATCH (p:Patient {dataset: $d}) WITH p ORDER BY p.id RETURN collect(p.source_id)", d=kind)
     split = pd.DataFrame({"patient": patients, "split": ["test"] * 30 + ["train"] * (len(patients) - 30)})
     split.to_csv(tmp_path / "split.csv", index=False)
-    wardgraph.train(ward, "kgdal", "own", "before", split=tmp_path / "split.csv", settings=QUICK)
-    held_out = "MATCH (p:Patient {dataset: 'own'})-[:HAD_STAY]->(s) WHERE p.source_id IN $ids"
+    wardgraph.train(ward, kind, kind, f"{kind}-before", "hospital-48h", split=tmp_path / "split.csv", settings=QUICK)
+    held_out = f"MATCH (p:Patient {{dataset: '{kind}'}})-[:HAD_STAY]->(s) WHERE p.source_id IN $ids"
     rows(ward, f"{held_out} MATCH (s)-[:MEASURED]->(x) SET x.values = [v IN x.values | v * 2]", ids=patients[:30])
     flip = "MATCH (s)-[r:OUTCOME]->(o), (other:Outcome WHERE other <> o) DELETE r CREATE (s)-[:OUTCOME]->(other)"
     rows(ward, f"{held_out} {flip} SET s.age = 18", ids=patients[:30])
-    wardgraph.train(ward, "kgdal", "own", "after", split=split, settings=QUICK)
-    assert read_model(ward, "before").model.save() == read_model(ward, "after").model.save()
+    wardgraph.train(ward, kind, kind, f"{kind}-after", "hospital-48h", split=split, settings=QUICK)
+    assert read_model(ward, f"{kind}-before").model.save() == read_model(ward, f"{kind}-after").model.save()
 
 
 def test_too_few_deaths_or_an_unfinished_load_is_refused(ward):
@@ -70,3 +71,17 @@ def test_a_mistake_is_named_and_stores_no_model(ward, arguments, message):
     with pytest.raises(wardgraph.InputError, match=message):
         wardgraph.train(ward, **{"kind": "kgdal", "dataset": "ward", "name": "x"} | arguments)
     assert one(ward, "RETURN COUNT { (:Model {id: 'x'}) }") == 0
+
+
+def test_validation_patients_are_scored_only_by_members_that_never_learned_from_them(ward):
+    """The outcomes are shuffled, so only a model that had seen them could rank them."""
+    wardgraph.load_simulated(ward, "noise", stays=600, seed=7)
+    rows(
+        ward,
+        "MATCH (s:Stay {dataset: 'noise'})-[r:OUTCOME]->() DELETE r WITH s "
+        "MATCH (o:Outcome {id: CASE toInteger(right(s.id, 3)) % 2 WHEN 0 THEN 'death' ELSE 'discharge' END}) "
+        "CREATE (s)-[:OUTCOME]->(o)",
+    )
+    settings = {"members": 6, "leaf_stays": 1, "trees": 30}
+    wardgraph.train(ward, "random-forest", "noise", "forest", "hospital-48h", settings=settings)
+    assert wardgraph.evaluate(ward, "forest").metrics["auroc"][0] < 0.7

@@ -104,7 +104,7 @@ class SeriesWriter:
             added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": times.now()}).df()
         if len(added):
             lengths = stored.value_counts(_SERIES).reindex(pd.MultiIndex.from_frame(added[_SERIES]), fill_value=0)
-            self._write_values(added, lengths.to_numpy(np.int64), transaction)
+            self._write_values(added, np.asarray(lengths, np.int64), transaction)
             changed = added[_SERIES].drop_duplicates()
             keys = [[self.stays[stay], self.features[feature].id] for stay, feature in changed.to_numpy()]
             transaction.run("phenotypes/clear", rows=keys)

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from wardgraph.cli import data, db, embed, learn, load, ward
+from wardgraph.cli import data, db, embed, learn, load, look, ward
 from wardgraph_cypher.errors import WardgraphError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.add_typer(learn.app)
 app.add_typer(ward.app)
+app.add_typer(look.app)
 app.add_typer(db.app, name="db")
 app.add_typer(load.app, name="load")
 app.add_typer(data.datasets, name="dataset")

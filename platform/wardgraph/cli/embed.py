@@ -1,12 +1,12 @@
 """wardgraph embed"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import wardgraph
-from wardgraph.cli.options import CohortName, Json, SettingList, pairs, read_cypher
+from wardgraph.cli.options import CohortName, Json, SettingList, given, pairs, read_cypher
 from wardgraph.cli.output import show
 
 app = typer.Typer(help="Learn vectors from the graph.", no_args_is_help=True)
@@ -34,8 +34,8 @@ def transe(
     json: Json = False,
 ) -> None:
     """Learn a vector for each HPO term, or for the nodes of your own query."""
-    options = _given(triples=triples, target=target, level=level, engine=engine, device=device, seed=seed)
-    options |= _given(threads=threads, name=name, cypher=read_cypher(cypher))
+    options = given(triples=triples, target=target, level=level, engine=engine, device=device, seed=seed)
+    options |= given(threads=threads, name=name, cypher=read_cypher(cypher))
     with wardgraph.connect() as graph:
         show(wardgraph.embed_transe(graph, **pairs(settings) | options), json)
 
@@ -54,11 +54,7 @@ def skipgram(
     json: Json = False,
 ) -> None:
     """Learn vectors for stays, phenotypes and comorbidities, or for the nodes of your own query."""
-    options = _given(dataset=dataset, cohort=cohort, engine=engine, device=device, seed=seed)
-    options |= _given(threads=threads, name=name, cypher=read_cypher(cypher))
+    options = given(dataset=dataset, cohort=cohort, engine=engine, device=device, seed=seed)
+    options |= given(threads=threads, name=name, cypher=read_cypher(cypher))
     with wardgraph.connect() as graph:
         show(wardgraph.embed_skipgram(graph, **pairs(settings) | options), json)
-
-
-def _given(**options: Any) -> dict[str, Any]:
-    return {key: value for key, value in options.items() if value is not None}

@@ -1,15 +1,21 @@
-"""wardgraph demo, train and evaluate"""
+"""wardgraph demo, train, evaluate and compare"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import wardgraph
-from wardgraph.cli.options import CohortName, DatasetName, Json, SettingList, pairs
+from wardgraph.cli.options import CohortName, DatasetName, Json, SettingList, given, typed_pairs
 from wardgraph.cli.output import show
+from wardgraph.models import KINDS
 
 app = typer.Typer()
+
+TaskName = Annotated[str, typer.Option(help="rolling, hospital-48h, kgdal-paper, hgm-paper or a TOML file.")]
+TestShare = Annotated[float | None, typer.Option(help="The share of patients to set aside for testing.")]
+Device = Annotated[str | None, typer.Option(help="Where networks train, such as cuda. Other models use the CPU.")]
 
 
 @app.command()
@@ -34,19 +40,22 @@ Try next:
 
 @app.command()
 def train(
-    kind: Annotated[str, typer.Argument(help="The kind of model, such as kgdal.")],
+    kind: Annotated[str, typer.Argument(help=f"One of {', '.join(KINDS)}.")],
     dataset: DatasetName,
     name: Annotated[str, typer.Option(help="A name for the model.")],
-    task: Annotated[str, typer.Option(help="rolling, hospital-48h or a TOML file.")] = "rolling",
+    task: TaskName = "rolling",
     split: Annotated[Path | None, typer.Option(help="A table of patient,split.")] = None,
-    test: Annotated[float, typer.Option(help="The share of patients to set aside for testing.")] = 0.0,
+    test: TestShare = None,
+    device: Device = None,
     cohort: CohortName = None,
     settings: SettingList = None,
     json: Json = False,
 ) -> None:
     """Train, calibrate and store a model."""
+    options = typed_pairs(settings) | given(device=device)
     with wardgraph.connect() as graph:
-        show(wardgraph.train(graph, kind, dataset, name, task, split, test, pairs(settings), cohort), json)
+        result = wardgraph.train(graph, kind, dataset, name, task, split, test, options, cohort)
+    show(result if json else replace(result, details={k: v for k, v in result.details.items() if k != "epochs"}), json)
 
 
 @app.command()
@@ -59,3 +68,29 @@ def evaluate(
     """Measure a model on patients that it has not learned from."""
     with wardgraph.connect() as graph:
         show(wardgraph.evaluate(graph, model, dataset, cohort), json)
+
+
+@app.command()
+def compare(
+    dataset: DatasetName,
+    models: Annotated[str | None, typer.Option(help="Kinds with commas between, or all.")] = None,
+    task: TaskName = "rolling",
+    folds: Annotated[int | None, typer.Option(help="Folds by patient. The default is 5.")] = None,
+    split: Annotated[Path | None, typer.Option(help="A table of patient,split or of patient,fold.")] = None,
+    test: TestShare = None,
+    test_from: Annotated[str | None, typer.Option(help="Test on patients first admitted from this time.")] = None,
+    report: Annotated[Path, typer.Option(help="The HTML report. Its JSON goes beside it.")] = Path("comparison.html"),
+    alert_rate: Annotated[float | None, typer.Option(help="Alerts a patient-day to aim for.")] = None,
+    cohort: CohortName = None,
+    device: Device = None,
+    settings: SettingList = None,
+    json: Json = False,
+) -> None:
+    """Train several models on the same patients, and report how they differ."""
+    options = given(models=models, folds=folds, split=split, test=test, test_from=test_from, alert_rate=alert_rate)
+    options["settings"] = typed_pairs(settings) | given(device=device)
+    with wardgraph.connect() as graph:
+        result = wardgraph.compare(graph, dataset, task=task, cohort=cohort, report=report, **options)
+    shown = ["task", "model", "horizon", "n", "deaths", "auroc", "auroc_low", "auroc_high", "auprc", "brier"]
+    summary = {name: getattr(result, name) for name in ("simulated", "protocols", "refused")}
+    show(result if json else summary | {"metrics": result.metrics[shown], "report": report}, json)

@@ -14,9 +14,14 @@ DatasetName = Annotated[str, typer.Option(help="The dataset's name.")]
 CohortName = Annotated[str | None, typer.Option(help="Narrow the dataset to this cohort.")]
 FeatureFile = Annotated[Path | None, typer.Option(help="A TOML file that extends the feature catalogue.")]
 ModelName = Annotated[str | None, typer.Option(help="The model. Needed once there is more than one.")]
+At = Annotated[str | None, typer.Option(help="An ISO 8601 time; UTC unless it has an offset.")]
 SettingList = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
 ]
+
+
+def given(**options: Any) -> dict[str, Any]:
+    return {key: value for key, value in options.items() if value is not None}
 
 
 def pairs(texts: list[str] | None) -> dict[str, Any]:

@@ -5,23 +5,17 @@ from contextlib import contextmanager
 from typing import Literal
 
 import numpy as np
-import psutil
 import torch
 from numba import njit
 from pydantic import Field
 
 from wardgraph.arrays import Floats32
-from wardgraph_cypher.errors import InputError
+from wardgraph.models.threads import cores
 from wardgraph_etl.settings_file import Settings
 
 LANES = 16
 # A tuple's length is part of its Numba type. Passing a row's width as one compiles the loops for that width.
 Width = tuple[int, ...]
-
-
-def cores() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
 
 
 class JobSettings(Settings):
@@ -37,12 +31,6 @@ class JobSettings(Settings):
     @property
     def uses_pyg(self) -> bool:
         return self.engine == "pyg" or self.device != "cpu"
-
-    def torch_device(self) -> torch.device:
-        try:
-            return torch.empty(0, device=self.device).device
-        except (RuntimeError, AssertionError, ImportError):
-            raise InputError(f"PyTorch cannot use the device {self.device!r} on this machine.") from None
 
 
 @contextmanager

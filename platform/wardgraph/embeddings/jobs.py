@@ -32,8 +32,8 @@ from wardgraph_etl.ontology import current_term, require_ontology
 log = logging.getLogger(__name__)
 
 _HELD_OUT = 0.02
-# The paper's triples are mostly noise, which smaller steps average out.
-_PAPER_RATE = 0.1
+# The paper's triples are mostly noise. More passes learn it by heart, and rank held-out triples worse.
+_PAPER_EPOCHS, _PAPER_RATE = 2, 0.3
 
 
 class TermSettings(TransESettings):
@@ -66,8 +66,9 @@ def embed_transe(
     if cypher is None:
         hierarchy = read_hierarchy(graph)
         settings = settings.model_copy(update={"target": current_term(graph, settings.target)})
-        if settings.triples == "paper" and not (settings.learning_rate or settings.uses_pyg):
-            settings = settings.model_copy(update={"learning_rate": _PAPER_RATE})
+        if settings.triples == "paper":
+            rate = settings.learning_rate or (None if settings.uses_pyg else _PAPER_RATE)
+            settings = settings.model_copy(update={"learning_rate": rate, "epochs": settings.epochs or _PAPER_EPOCHS})
         query, triples = ontology_triples(graph, hierarchy, settings)
     else:
         query, triples = cypher, read_triples(graph, cypher)

@@ -13,6 +13,7 @@ from pydantic import Field
 from torch_geometric.nn import MetaPath2Vec
 
 from wardgraph.arrays import Floats32, Ints, Ints32
+from wardgraph.devices import torch_device
 from wardgraph.embeddings.hogwild import JobSettings, as_padded, torch_session, width_of
 from wardgraph.embeddings.metapaths import parse_metapath, there_and_back, walkable_edges
 from wardgraph.embeddings.skipgram_steps import descend, negatives_for, walk
@@ -120,7 +121,7 @@ def _train_fused(modules: list[MetaPath2Vec], settings: SkipgramSettings) -> Non
 
 
 def _train_pyg(modules: list[MetaPath2Vec], settings: SkipgramSettings) -> None:
-    device, batches = settings.torch_device(), plan(modules, settings, settings.batch_size or 128)
+    device, batches = torch_device(settings.device), plan(modules, settings, settings.batch_size or 128)
     optimiser = torch.optim.Adam(modules[0].to(device).parameters(), settings.learning_rate or 0.02, fused=True)
     decay = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, len(batches))
     for index, starts in batches:

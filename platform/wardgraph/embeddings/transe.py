@@ -8,6 +8,7 @@ from pydantic import Field
 from torch_geometric.nn import TransE
 
 from wardgraph.arrays import Floats32, Ints
+from wardgraph.devices import torch_device
 from wardgraph.embeddings.hogwild import JobSettings, as_padded, padded, torch_session, width_of
 from wardgraph.embeddings.ranking import rank_quality, ranks
 from wardgraph.embeddings.transe_steps import corrupt, descend
@@ -68,7 +69,7 @@ def _train_fused(model: TransE, rows: Ints, settings: TransESettings) -> None:
 
 
 def _train_pyg(model: TransE, rows: Ints, settings: TransESettings) -> None:
-    device, size = settings.torch_device(), settings.batch_size or 4096
+    device, size = torch_device(settings.device), settings.batch_size or 4096
     triples = torch.from_numpy(rows).to(device)
     steps = int(np.ceil((settings.epochs or min(100, max(10, 2.5e7 / len(rows)))) * len(rows) / size))
     optimiser = torch.optim.Adam(model.to(device).parameters(), settings.learning_rate or 0.03, fused=True)

@@ -54,11 +54,15 @@ def export_cohort(graph: Graph, path: Path | str, cohort: str, dataset: str | No
     return _write(Path(path), _MEMBERS, [graph.read("cohorts/members", id=found["id"])])
 
 
+def require_folder(path: Path) -> None:
+    if not path.parent.is_dir():
+        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
+
+
 @contextmanager
 def drafted(path: Path) -> Iterator[Path]:
     """A place to write, which becomes `path`, for its owner's eyes only, once it is complete."""
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
+    require_folder(path)
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".wardgraph-") as folder:
         draft = Path(folder) / "draft"
         yield draft

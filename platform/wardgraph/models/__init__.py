@@ -9,7 +9,23 @@ if TYPE_CHECKING:
     from wardgraph.models.base import Model
 
 # By name, so that using one model does not import the libraries of the others.
-KINDS = {"kgdal": "kgdal.Kgdal"}
+KINDS = {
+    "ensemble": "ensemble.Ensemble",
+    "kgdal": "kgdal.Kgdal",
+    "kgdal-time-only": "kgdal.TimeOnly",
+    "kgdal-no-graph": "kgdal.NoGraph",
+    "kgdal-shuffled": "kgdal.ShuffledWeights",
+    "kgdal-random-groups": "kgdal.RandomGroups",
+    "hgm": "hgm.Hgm",
+    "lstm": "lstm.Lstm",
+    "transformer": "transformer.Transformer",
+    "mlp": "mlp.Mlp",
+    "lightgbm": "lightgbm_trees.Lightgbm",
+    "random-forest": "lightgbm_trees.RandomForest",
+    "xgboost": "xgboost_trees.Xgboost",
+    "logistic": "logistic.Logistic",
+    "random": "chance.Chance",
+}
 
 
 def model_class(kind: str) -> "type[Model]":

@@ -2,101 +2,114 @@
 
 import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import NonNegativeInt
-from scipy.special import logit
+from pydantic import Field, NonNegativeInt
 
-from wardgraph.arrays import Flags, Floats, Ints
-from wardgraph.models.calibration import calibrated, fit_calibration
+from wardgraph.arrays import Floats
+from wardgraph.models.calibration import best_cutoffs, calibrated, fit_calibration
+from wardgraph.models.papers import TAILS, fit_ranges, trimmed
+from wardgraph.models.samples import Folds
 from wardgraph.windows import Cut, Windows
+from wardgraph_cypher.errors import InputError
 from wardgraph_etl.settings_file import Settings
 
 if TYPE_CHECKING:
     from wardgraph.knowledge import Knowledge
 
 Arrays = dict[str, NDArray[Any]]
+State = dict[str, Any]
 
 _BATCH = 1024
-_CALIBRATION_SAMPLES = 50_000
-
-
-@dataclass(frozen=True)
-class Samples:
-    """Windows with their labels, windows by horizons."""
-
-    windows: Windows
-    labels: Floats
-
-    def __len__(self) -> int:
-        return len(self.windows)
-
-    def __getitem__(self, rows: Ints | Flags | slice) -> "Samples":
-        return Samples(self.windows[rows], self.labels[rows])
-
-    def at_most(self, count: int, seed: int) -> "Samples":
-        if len(self) <= count:
-            return self
-        return self[np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False))]
+_CALIBRATION_SAMPLES = 30_000
+_SCALING_SAMPLES = 4_000
 
 
 class ModelSettings(Settings):
     seed: NonNegativeInt = 0
+    members: int = Field(4, ge=1, le=100)
+    device: str = Field("cpu", exclude=True)
+    features: tuple[str, ...] = ()
+    preprocessing: Literal["default", "kgdal-paper", "hgm-paper"] = "default"
 
 
 class Model(ABC):
-    """A subclass learns, gives uncalibrated logits, and says what it has to store."""
+    """A subclass learns its members, gives their uncalibrated logits, and says what it has to store.
 
-    Settings: ClassVar[type[ModelSettings]]
+    `cutoffs` is horizons by `calibration.MIXES`: the risk above which a death is predicted.
+    """
+
+    Settings: ClassVar[type[ModelSettings]] = ModelSettings
     features: tuple[str, ...]
+    horizons: int
+    cutoffs: Floats
+    _folds: int
+    _ranges: Floats
     _calibration: Floats
 
     def __init__(self, /, **settings: object) -> None:
         self.settings = self.Settings.checked(settings, "settings")
 
-    def fit(self, train: Samples, validation: Samples, knowledge: "Knowledge") -> Self:
-        """Learn from `train`. `validation` only stops the training and calibrates the result."""
-        self.features = train.windows.features_seen()
-        self._learn(train, validation, knowledge)
-        held = validation.at_most(_CALIBRATION_SAMPLES, self.settings.seed)
-        logits = [self._logits(batch.cut(self.features)) for batch in held.windows.batches(_BATCH)]
-        self._calibration = fit_calibration(np.concatenate(logits), held.labels)
+    def check(self, knowledge: "Knowledge") -> None:  # noqa: B027
+        """Refuse now what `fit` would refuse later, for want of something in the graph."""
+
+    def fit(self, folds: Folds, knowledge: "Knowledge") -> Self:
+        """Learn, then calibrate on the risks that members give to patients whom they did not learn from."""
+        settings, learned = self.settings, folds.learned()
+        self.features = tuple(f for f in learned.windows.features_seen() if f in (settings.features or [f]))
+        if not self.features:
+            raise InputError(f"The training patients have none of the features {', '.join(settings.features)}.")
+        self.horizons, self._folds = learned.labels.shape[1], folds.count
+        random = np.random.default_rng(settings.seed)
+        typical = learned.windows[learned.any_rows(_SCALING_SAMPLES, random)]
+        self._ranges = np.empty((0, 2))
+        if tail := TAILS.get(settings.preprocessing):
+            self._ranges = fit_ranges(typical.cut(self.features), len(self.features), tail)
+        self._learn(folds, self.cut(typical), knowledge)
+
+        held = folds[(folds.fold >= 0) & (folds.fold < settings.members)]
+        held = held[held.samples.any_rows(_CALIBRATION_SAMPLES, random)]
+        logits = np.empty_like(held.samples.labels)
+        for fold in np.unique(held.fold).tolist():
+            batches = held.samples.windows[held.fold == fold].batches(_BATCH)
+            logits[held.fold == fold] = np.concatenate([self._logits(self.cut(batch), fold) for batch in batches])
+        self._calibration = fit_calibration(logits, held.samples.labels)
+        self.cutoffs = best_cutoffs(calibrated(logits, self._calibration), held.samples.labels)
         return self
 
-    def predict(self, windows: Windows) -> Floats:
-        """Windows by horizons: strictly between 0 and 1, and never lower at a longer horizon."""
-        risks = [self._risks(batch.cut(self.features)) for batch in windows.batches(_BATCH)]
-        return np.concatenate([np.empty((0, len(self._calibration))), *risks])
+    def cut(self, windows: Windows) -> Cut:
+        cut = windows.cut(self.features)
+        return trimmed(cut, self._ranges) if len(self._ranges) else cut
+
+    def predict(self, windows: Windows, fold: int | None = None) -> Floats:
+        """Windows by horizons: strictly between 0 and 1, and never lower at a longer horizon.
+
+        With a fold, by only the members that did not learn from it.
+        """
+        risks = [self.risks(self.cut(batch), fold) for batch in windows.batches(_BATCH)]
+        return np.concatenate([np.empty((0, self.horizons)), *risks])
+
+    def risks(self, cut: Cut, fold: int | None = None) -> Floats:
+        return calibrated(self._logits(cut, fold), self._calibration)
 
     def explain(self, windows: Windows, horizon: int = 0) -> pd.DataFrame:
-        """Windows by features: how far the log-odds fall when that feature's values are taken away."""
-        falls = [np.empty((0, len(self.features)))]
-        for batch in windows.batches(_BATCH):
-            cut = batch.cut(self.features)
-            whole = logit(self._risks(cut)[:, horizon])
-            falls.append(np.zeros((len(cut), len(self.features))))
-            for feature in np.unique(cut.feature):
-                without = self._risks(cut.without(cut.feature == feature))
-                falls[-1][:, feature] = whole - logit(without[:, horizon])
-        return pd.DataFrame(np.concatenate(falls), columns=list(self.features))
+        """Windows by features: how far the log-odds would fall without that feature's values."""
+        falls = [self.falls(self.cut(batch), horizon) for batch in windows.batches(_BATCH)]
+        return pd.DataFrame(np.concatenate([np.empty((0, len(self.features))), *falls]), columns=list(self.features))
+
+    def falls(self, cut: Cut, horizon: int) -> Floats:
+        return self._falls(cut, horizon) * self._calibration[horizon, 0]
 
     def save(self) -> bytes:
         """One safetensors document. There is no pickle, so loading a model cannot run code."""
         state, arrays = self._state()
-        header = {
-            "settings": self.settings.model_dump(mode="json"),
-            "features": self.features,
-            "state": state,
-        }
-        own = {
-            "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
-            "calibration": self._calibration,
-        }
+        header = {"settings": self.settings.model_dump(mode="json"), "features": self.features, "folds": self._folds}
+        own = {"header": as_array(json.dumps(header | {"state": state}).encode()), "ranges": self._ranges}
+        own |= {"calibration": self._calibration, "cutoffs": self.cutoffs}
         return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in (arrays | own).items()})
 
     @classmethod
@@ -104,8 +117,9 @@ class Model(ABC):
         arrays = safetensors.numpy.load(content)
         header = json.loads(arrays.pop("header").tobytes())
         model = cls(**header["settings"])
-        model.features = tuple(header["features"])
-        model._calibration = arrays.pop("calibration")
+        model.features, model._folds = tuple(header["features"]), header["folds"]
+        model._ranges, model._calibration, model.cutoffs = map(arrays.pop, ("ranges", "calibration", "cutoffs"))
+        model.horizons = len(model._calibration)
         model._restore(header["state"], arrays)
         return model
 
@@ -113,19 +127,30 @@ class Model(ABC):
         """Facts about the fitted model, for its report."""
         return {}
 
-    def _risks(self, cut: Cut) -> Floats:
-        return calibrated(self._logits(cut), self._calibration)
+    def _members(self, fold: int | None) -> slice:
+        return slice(None) if fold is None else slice(fold, None, self._folds)
+
+    def _falls(self, cut: Cut, horizon: int) -> Floats:
+        whole, falls = self._logits(cut, None)[:, horizon], np.zeros((len(cut), len(self.features)))
+        for feature in np.unique(cut.feature):
+            falls[:, feature] = whole - self._logits(cut.without(cut.feature == feature), None)[:, horizon]
+        return falls
 
     @abstractmethod
-    def _learn(self, train: Samples, validation: Samples, knowledge: "Knowledge") -> None: ...
+    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+        """`typical` is a sample of the training windows, to fit scales on."""
 
     @abstractmethod
-    def _logits(self, cut: Cut) -> Floats:
-        """Windows by horizons."""
+    def _logits(self, cut: Cut, fold: int | None) -> Floats:
+        """Windows by horizons: the mean over `_members(fold)`."""
 
     @abstractmethod
-    def _state(self) -> tuple[dict[str, Any], Arrays]:
+    def _state(self) -> tuple[State, Arrays]:
         """What was learned, as JSON values and as arrays."""
 
     @abstractmethod
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None: ...
+    def _restore(self, state: State, arrays: Arrays) -> None: ...
+
+
+def as_array(content: bytes) -> NDArray[np.uint8]:
+    return np.frombuffer(content, np.uint8)

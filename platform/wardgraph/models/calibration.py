@@ -1,4 +1,4 @@
-"""Platt scaling: a slope and an intercept for each horizon's logits."""
+"""Platt scaling, a slope and an intercept for each horizon's logits; and where to draw the line on a risk."""
 
 import numpy as np
 from scipy.optimize import minimize
@@ -8,6 +8,8 @@ from wardgraph.arrays import Floats
 
 _MARGIN = 1e-6
 _IDENTITY = np.array([1.0, 0.0])
+# Survivors for each death: as they come, and as in the KGDAL paper's test sets.
+MIXES = (None, 1, 2)
 
 
 def fit_calibration(logits: Floats, labels: Floats) -> Floats:
@@ -18,6 +20,18 @@ def fit_calibration(logits: Floats, labels: Floats) -> Floats:
 def calibrated(logits: Floats, calibration: Floats) -> Floats:
     risks = expit(logits * calibration[:, 0] + calibration[:, 1])
     return np.asarray(np.maximum.accumulate(risks, axis=1).clip(_MARGIN, 1 - _MARGIN))
+
+
+def best_cutoffs(risks: Floats, labels: Floats) -> Floats:
+    """Horizons by `MIXES`: the risk at or above which calling a death gives the best F1."""
+    return np.array([[_best_cutoff(r, y, mix) for mix in MIXES] for r, y in zip(risks.T, labels.T, strict=True)])
+
+
+def _best_cutoff(risks: Floats, labels: Floats, mix: int | None) -> float:
+    order, deaths = np.argsort(-risks), labels.sum()
+    weight = 1 if mix is None else mix * deaths / max(len(labels) - deaths, 1)
+    caught, false = np.cumsum(labels[order]), weight * np.cumsum(1 - labels[order])
+    return float(risks[order][np.argmax(caught / np.maximum(caught + false + deaths, 1))])
 
 
 def _platt(logits: Floats, labels: Floats) -> Floats:

@@ -1,89 +1,68 @@
 """Raw windows as a regular grid of scaled values, for the models that need one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from numba import njit
-from scipy.special import ndtr, ndtri
 
 from wardgraph.arrays import Floats, Floats32, Ints, starts_of
+from wardgraph.models.papers import KGDAL_BIN_HOURS, STEP_HOURS, is_flag, paper_grid
+from wardgraph.models.scales import Scale, Statics
 from wardgraph.windows import Cut
 
-CHANNELS = 3
-_KNOTS = 64
+_CHANNELS = 3
 _HALF_LIFE = 12  # hours
-_LEAST_CATEGORY_SHARE = 0.01
-
-
-@dataclass(frozen=True)
-class Scale:
-    """Maps a value to the normal score of its rank in the training data. Extremes stay extreme, but bounded."""
-
-    values: list[float]
-    scores: list[float]
-
-    @classmethod
-    def fit(cls, values: Floats) -> "Scale":
-        values = np.sort(values[np.isfinite(values)])
-        if not len(values):
-            return cls([0.0], [0.0])
-        knots = np.unique(np.quantile(values, ndtr(np.linspace(-3.3, 3.3, _KNOTS)), method="inverted_cdf"))
-        middle_rank = (np.searchsorted(values, knots) + np.searchsorted(values, knots, side="right")) / 2
-        return cls(knots.tolist(), ndtri(middle_rank / len(values)).tolist())
-
-    def __call__(self, values: Floats) -> Floats:
-        """A missing value scores 0."""
-        return np.nan_to_num(np.interp(values, self.values, self.scores))
 
 
 @dataclass(frozen=True)
 class Encoder:
     """Everything that is fitted on the training windows to turn a `Cut` into tensors."""
 
+    preprocessing: str
     steps: int
     step_hours: float
     scales: list[Scale]
-    numbers: dict[str, Scale]
-    categories: dict[str, list[str]]
+    bins: list[int]
+    flags: list[bool]
+    statics: Statics
 
     @classmethod
-    def fit(cls, cut: Cut, features: int, lookback: float, step_hours: float) -> "Encoder":
-        categories = {}
-        for name, column in cut.categories.items():
-            shares = pd.Series(column).value_counts() / len(column)
-            categories[name] = sorted(shares.index[shares >= _LEAST_CATEGORY_SHARE])
-        return cls(
-            int(np.ceil(lookback / step_hours)),
-            step_hours,
-            [Scale.fit(cut.value[cut.feature == feature]) for feature in range(features)],
-            {name: Scale.fit(column) for name, column in _numbers(cut).items()},
-            categories,
-        )
+    def fit(
+        cls, cut: Cut, features: Sequence[str], lookback: float, preprocessing: str, step_hours: float, steps: int
+    ) -> "Encoder":
+        """The grid has at most `steps` steps, except that a paper's covers its whole window."""
+        values = [cut.value[cut.feature == feature] for feature in range(len(features))]
+        flags = [is_flag(own) for own in values]
+        if preprocessing == "default":
+            steps, scales = min(steps, int(np.ceil(lookback / step_hours))), [Scale.by_rank(own) for own in values]
+        else:
+            step_hours = STEP_HOURS[preprocessing]
+            steps = int(np.ceil(lookback / step_hours))
+            scales = [Scale([0, 1], [0, 1]) if is_flag(own) else Scale.standard(own) for own in values]
+        bins = [KGDAL_BIN_HOURS.get(feature, 1) if preprocessing == "kgdal-paper" else 1 for feature in features]
+        return cls(preprocessing, steps, step_hours, scales, bins, flags, Statics.fit(cut))
 
     @property
-    def static_width(self) -> int:
-        return len(self.numbers) + sum(map(len, self.categories.values()))
-
-    def statics(self, cut: Cut) -> Floats32:
-        """Windows by `static_width`."""
-        numbers = _numbers(cut)
-        columns = [scale(numbers[name]) for name, scale in self.numbers.items()]
-        columns += [cut.categories[name] == c for name, known in self.categories.items() for c in known]
-        return np.column_stack(columns).astype(np.float32)
+    def channels(self) -> int:
+        return _CHANNELS if self.preprocessing == "default" else 1
 
     def series(self, cut: Cut) -> tuple[Floats32, Ints]:
-        """The grid, windows by steps by features by `CHANNELS`, and each window's number of real steps.
+        """The grid, windows by steps by features by channels, and each window's number of real steps.
 
-        The last step ends at the window's time. The channels are the step's mean score, carried forward;
-        whether the step had a value; and how fresh the carried value is.
+        The last step ends at the window's time. The default channels are the step's mean score, carried forward;
+        whether the step had a value; and how fresh the carried value is. A feature with no values is all zeros.
         """
-        steps_ago, decay = cut.hours_ago / self.step_hours, 0.5 ** (self.step_hours / _HALF_LIFE)
-        grid = _grid(cut.starts, cut.feature, steps_ago, cut.value, *self._knots, self.steps, decay)
+        rows = (cut.starts, cut.feature, cut.hours_ago / self.step_hours, _scores(cut.feature, cut.value, *self._knots))
+        if self.preprocessing == "default":
+            grid = _grid(*rows, self.steps, len(self.scales), 0.5 ** (self.step_hours / _HALF_LIFE))
+        else:
+            fill = self.preprocessing == "kgdal-paper"
+            grid = paper_grid(*rows, self.steps, np.array(self.bins), np.array(self.flags), fill)
         span = cut.numbers["hours"].copy()
         np.maximum.at(span, cut.window, cut.hours_ago)
-        return grid, np.clip(span // self.step_hours + 1, 1, self.steps).astype(np.int64)
+        return grid, np.clip(np.minimum(span, cut.lookback) // self.step_hours + 1, 1, self.steps).astype(np.int64)
 
     @cached_property
     def _knots(self) -> tuple[Ints, Floats, Floats]:
@@ -94,40 +73,27 @@ class Encoder:
         )
 
 
-def _numbers(cut: Cut) -> dict[str, Floats]:
-    return cut.numbers | {"bmi": cut.numbers["weight"] / (cut.numbers["height"] / 100) ** 2}
-
-
 @njit(cache=True, nogil=True)
 def _grid(
-    starts: Ints,
-    feature: Ints,
-    steps_ago: Floats,
-    value: Floats,
-    first_knot: Ints,
-    knots: Floats,
-    scores: Floats,
-    steps: int,
-    decay: float,
+    starts: Ints, feature: Ints, steps_ago: Floats, score: Floats, steps: int, features: int, decay: float
 ) -> Floats32:
-    grid = np.zeros((len(starts) - 1, steps, len(first_knot) - 1, CHANNELS), np.float32)
+    grid = np.zeros((len(starts) - 1, steps, features, _CHANNELS), np.float32)
     for window in range(len(starts) - 1):
         row, end = starts[window], starts[window + 1]
         while row < end:
             own = feature[row]
-            low, high = first_knot[own], first_knot[own + 1]
             level, freshness = 0.0, 0.0
-            # Step -1 takes the value from before the look-back.
+            # Step -1 takes the latest value from before the grid.
             for step in range(-1, steps):
                 total, count = 0.0, 0
                 while row < end and feature[row] == own and steps - 1 - int(steps_ago[row]) <= step:
-                    total += _score(value[row], knots, scores, low, high)
+                    total += score[row]
                     count += 1
                     row += 1
                 freshness *= decay
                 if count:
-                    level = total / count
-                    freshness = decay ** (int(steps_ago[row - 1]) - (steps - 1 - step))
+                    level = total / count if step >= 0 else score[row - 1]
+                    freshness = 1.0 if step >= 0 else decay ** (int(steps_ago[row - 1]) - steps)
                 if step >= 0:
                     grid[window, step, own, 0] = level
                     grid[window, step, own, 1] = count > 0
@@ -135,10 +101,19 @@ def _grid(
     return grid
 
 
-@njit(cache=True, inline="always")
-def _score(value: float, knots: Floats, scores: Floats, low: int, high: int) -> float:
-    above = low + int(np.searchsorted(knots[low:high], value))
-    if not low < above < high:
-        return float(scores[min(above, high - 1)])
-    share = (value - knots[above - 1]) / (knots[above] - knots[above - 1])
-    return float(scores[above - 1] + share * (scores[above] - scores[above - 1]))
+@njit(cache=True, nogil=True)
+def _scores(feature: Ints, value: Floats, first_knot: Ints, knots: Floats, scores: Floats) -> Floats:
+    """Each value on its feature's scale."""
+    result = np.empty(len(value))
+    for row in range(len(value)):
+        low, high = first_knot[feature[row]], first_knot[feature[row] + 1] - 1
+        if not knots[low] < value[row] < knots[high]:
+            result[row] = scores[low] if value[row] <= knots[low] else scores[high]
+            continue
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if knots[middle] <= value[row] else (low, middle)
+        result[row] = scores[low] + (value[row] - knots[low]) / (knots[high] - knots[low]) * (
+            scores[high] - scores[low]
+        )
+    return result

@@ -1,19 +1,20 @@
-"""The KGDAL network: Liu et al. 2021, equations 4 to 20. docs/methods.md lists our readings of its gaps.
+"""The KGDAL network: Liu et al. 2021, equations 4 to 20. docs/models.md lists our readings of its gaps.
 
 B windows, T steps, F features, C channels, S statics, G groups, m units a group, K horizons.
 """
 
-from typing import Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from wardgraph.models.threads import Dropout
+from wardgraph.models.layers import Dropout, Output, real_steps, risk_logits, rolled
 
 
-class KgdalOutput(NamedTuple):
-    logits: Tensor  # B, K: the hazard of each interval between horizons
+@dataclass
+class KgdalOutput(Output):
     time_attention: Tensor  # B, T: alpha
     feature_attention: Tensor  # B, G, m: epsilon, scaled
 
@@ -35,11 +36,13 @@ class KgdalNetwork(nn.Module):
         units: int,
         dropout: float,
         pooling: Literal["sum", "max"],
+        attends_to_features: bool = True,
     ) -> None:
         """`graph_distances` has the pairs i < j of the leading groups, those that have terms."""
         super().__init__()
         self.groups = groups
         self.pooling = pooling
+        self.attends_to_features = attends_to_features
         self.register_buffer("group_weights", group_weights)
         self.register_buffer("graph_distances", graph_distances)
         self.lstms = nn.ModuleList(
@@ -52,22 +55,22 @@ class KgdalNetwork(nn.Module):
 
     def forward(self, series: Tensor, statics: Tensor, lengths: Tensor) -> KgdalOutput:
         """`series` is B, T, F, C, and only the last `lengths` steps of each window are real."""
-        steps = series.shape[1]
-        padding = steps - lengths[:, None]
-        real = torch.arange(steps, device=series.device) >= padding  # B, T
-        hidden = self._hidden_states(series, statics, padding, real)  # B, T, Gm
+        real = real_steps(lengths, series.shape[1])  # B, T
+        hidden = self._hidden_states(series, statics, lengths, real)  # B, T, Gm
 
         squashed = torch.tanh(hidden)  # (10), (12)
         alpha = (squashed @ self.w_alpha).masked_fill(~real, -torch.inf).softmax(1)  # (11)
         beta = (self.w_beta @ squashed).softmax(1)  # (13)
+        if not self.attends_to_features:
+            beta = torch.ones_like(beta)
         epsilon = beta.unflatten(1, (len(self.groups), -1)) * self.group_weights[:, None]  # (14)
         epsilon = epsilon / epsilon.mean((1, 2), keepdim=True)  # (17)
-        attended = hidden * alpha[:, :, None] * epsilon.flatten(1)[:, None]  # (15), (16)
-        if self.pooling == "sum":
-            pooled = attended.sum(1)
+        if self.pooling == "sum":  # (15), (16)
+            pooled = (alpha[:, None] @ hidden)[:, 0]
         else:
-            pooled = attended.masked_fill(~real[:, :, None], -torch.inf).amax(1)
-        return KgdalOutput(self.dense(self.dropout(pooled)), alpha, epsilon)
+            pooled = (hidden * alpha[:, :, None]).masked_fill(~real[:, :, None], -torch.inf).amax(1)
+        hazards = self.dense(self.dropout(pooled * epsilon.flatten(1)))
+        return KgdalOutput(risk_logits(hazards), hidden, alpha, epsilon)
 
     def regulariser(self, output: KgdalOutput) -> Tensor:
         """(20). Theta_i - Theta_j is (epsilon_i - epsilon_j) times alpha, and unit scaling cancels alpha."""
@@ -80,15 +83,11 @@ class KgdalNetwork(nn.Module):
         gap = functional.normalize(distances, dim=1) - functional.normalize(self.graph_distances, dim=0)
         return gap.abs().mean()
 
-    def _hidden_states(self, series: Tensor, statics: Tensor, padding: Tensor, real: Tensor) -> Tensor:
+    def _hidden_states(self, series: Tensor, statics: Tensor, lengths: Tensor, real: Tensor) -> Tensor:
         """(4) to (9). Each window is rolled to start at step 0, so that no LSTM state comes from padding."""
-        batch, steps = real.shape
-        window = torch.arange(batch, device=series.device)[:, None]
-        step = torch.arange(steps, device=series.device)
-        rolled = series.masked_fill(~real[:, :, None, None], 0)[window, (step + padding) % steps]
-        statics = statics[:, None].expand(-1, steps, -1)
-        states = [
-            lstm(torch.cat([rolled[:, :, group].flatten(2), statics], 2))[0]
-            for group, lstm in zip(self.groups, self.lstms, strict=True)
-        ]
-        return torch.cat(states, 2)[window, (step - padding) % steps] * real[:, :, None]
+        series = rolled(series.masked_fill(~real[:, :, None, None], 0), lengths)
+        statics = statics[:, None].expand(-1, series.shape[1], -1)
+        order = torch.tensor([feature for group in self.groups for feature in group], device=series.device)
+        parts = series.index_select(2, order).split([len(group) for group in self.groups], 2)
+        states = [lstm(torch.cat([x.flatten(2), statics], 2))[0] for x, lstm in zip(parts, self.lstms, strict=True)]
+        return rolled(torch.cat(states, 2), -lengths) * real[:, :, None]

@@ -1,8 +1,5 @@
-"""The training loop and the storage that every neural model shares."""
+"""What every neural model shares: its inputs, its members, its explanations and its storage."""
 
-import copy
-import logging
-import threading
 from abc import abstractmethod
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -11,146 +8,99 @@ import numpy as np
 import torch
 from pydantic import Field, TypeAdapter
 from torch import Tensor, nn
-from torch.nn import functional
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from wardgraph.arrays import Floats
-from wardgraph.models.base import Arrays, Model, ModelSettings, Samples
+from wardgraph.devices import torch_device
+from wardgraph.models.base import Arrays, Model, State
 from wardgraph.models.encoding import Encoder
+from wardgraph.models.neural_training import Lesson, TrainingSettings, train_network
+from wardgraph.models.samples import Folds, Samples
 from wardgraph.models.threads import side_by_side
 from wardgraph.windows import Cut
-from wardgraph_cypher.errors import InputError
 
 if TYPE_CHECKING:
     from wardgraph.knowledge import Knowledge
 
-log = logging.getLogger(__name__)
-
-_EPOCH_SAMPLES = 4_096
-_ENCODER_SAMPLES = 20_000
+# Windows in one pass of a network. More would not fit the processor's cache.
+_PASS = 256
 
 
-class NeuralSettings(ModelSettings):
+class NeuralSettings(TrainingSettings):
     step_hours: float = Field(2, ge=0.25)
+    steps: int = Field(24, ge=1, le=1000)
     dropout: float = Field(0.3, ge=0, lt=1)
-    feature_dropout: float = Field(0.15, ge=0, lt=1)
-    learning_rate: float = Field(0.005, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
-    batch_size: int = Field(64, ge=1)
-    epochs: int = Field(40, ge=1)
-    patience: int = Field(4, ge=1)
-    members: int = Field(4, ge=1, le=100)
-
-
-def log_survival(hazard_logits: Tensor) -> Tensor:
-    """Log probability of being alive at each horizon. Built from hazards, it cannot rise with the horizon."""
-    return functional.logsigmoid(-hazard_logits).cumsum(1)
-
-
-def risk_logits(hazard_logits: Tensor) -> Tensor:
-    alive = log_survival(hazard_logits).clamp(max=-1e-12)
-    return torch.log(-torch.expm1(alive)) - alive
-
-
-def prediction_loss(hazard_logits: Tensor, labels: Tensor) -> Tensor:
-    """Cross-entropy, averaged over windows and horizons."""
-    return functional.binary_cross_entropy_with_logits(risk_logits(hazard_logits), labels)
 
 
 class NeuralModel(Model):
-    """A subclass builds a network that takes series, statics and lengths, and returns an output with `logits`."""
+    """A subclass builds a network that takes series, statics and lengths, and returns a `layers.Output`."""
 
     settings: NeuralSettings
     encoder: Encoder
     members: nn.ModuleList
-    horizons: int
+    epochs: list[dict[str, float]]
+
+    def describe(self) -> dict[str, Any]:
+        return {"epochs": self.epochs}
+
+    def tensors(self, cut: Cut) -> list[Tensor]:
+        series, lengths = self.encoder.series(cut)
+        return [torch.from_numpy(array) for array in (series, self.encoder.statics(cut), lengths)]
 
     @abstractmethod
     def _build(self) -> nn.Module: ...
 
-    def _loss(self, network: Any, output: Any, labels: Tensor) -> Tensor:
-        return prediction_loss(output.logits, labels)
+    def _lesson(self, samples: Samples, knowledge: "Knowledge") -> Lesson:
+        return Lesson(samples)
 
-    def _learn(self, train: Samples, validation: Samples, knowledge: "Knowledge") -> None:
-        settings = self.settings
-        sample = train.at_most(_ENCODER_SAMPLES, settings.seed).windows
-        self.encoder = Encoder.fit(sample.cut(self.features), len(self.features), sample.lookback, settings.step_hours)
-        self.horizons = train.labels.shape[1]
+    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+        settings, samples = self.settings, folds.samples
+        device = torch_device(settings.device)
+        shape = (samples.windows.lookback, settings.preprocessing, settings.step_hours, settings.steps)
+        self.encoder = Encoder.fit(typical, self.features, *shape)
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
-            networks = [self._build() for _ in range(settings.members)]
-        held, cancelled = validation.at_most(_EPOCH_SAMPLES, settings.seed), threading.Event()
-        try:
-            members = side_by_side(lambda i: self._train(networks[i], i, train, held, cancelled), range(len(networks)))
-        finally:
-            cancelled.set()
-        self.members = nn.ModuleList(members)
+            networks = [self._build().to(device) for _ in range(settings.members)]
 
-    def _train(
-        self, network: nn.Module, member: int, train: Samples, validation: Samples, cancelled: threading.Event
-    ) -> nn.Module:
-        """The running average of the weights, at the epoch where it does best on the validation windows."""
-        settings = self.settings
-        random = np.random.default_rng([settings.seed, member])
-        optimiser = torch.optim.AdamW(
-            network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
-        )
-        batches = -(-min(len(train), _EPOCH_SAMPLES) // settings.batch_size)
-        average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 0.5 / batches)).eval()
-        held = self._tensors(validation.windows.cut(self.features))
-        held_labels = torch.tensor(validation.labels, dtype=torch.float32)
-        best_loss, best_epoch, best = np.inf, 0, network
-        for epoch in range(1, settings.epochs + 1):
-            for rows in np.array_split(random.permutation(len(train))[:_EPOCH_SAMPLES], batches):
-                if cancelled.is_set():
-                    return best
-                series, *rest = self._tensors(train.windows[rows].cut(self.features))
-                # Hiding whole features teaches the network to cope with wards that do not measure them.
-                series *= torch.from_numpy(
-                    random.random((len(rows), 1, len(self.features), 1)) >= settings.feature_dropout
-                )
-                loss = self._loss(
-                    network, network(series, *rest), torch.tensor(train.labels[rows], dtype=torch.float32)
-                )
-                optimiser.zero_grad()
-                loss.backward()
-                nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-                optimiser.step()
-                average.update_parameters(network)
-            with torch.no_grad():
-                held_loss = prediction_loss(average(*held).logits, held_labels).item()
-            if held_loss < best_loss:
-                best_loss, best_epoch, best = held_loss, epoch, copy.deepcopy(average.module)
-            elif epoch - best_epoch >= settings.patience:
-                break
-        if not best_epoch:
-            raise InputError("Training diverged. Try a lower learning_rate.")
-        log.info("Trained a network for %d epochs: validation loss %.4f", best_epoch, best_loss)
-        return best
+        def train(member: int) -> tuple[nn.Module, list[dict[str, float]]]:
+            held = folds.held_by(member)
+            lesson = self._lesson(samples[~held], knowledge)
+            return train_network(
+                networks[member], lesson, samples[held], lambda w: self.tensors(self.cut(w)), settings, member
+            )
 
-    def _tensors(self, cut: Cut) -> tuple[Tensor, Tensor, Tensor]:
-        series, lengths = self.encoder.series(cut)
-        return (
-            torch.from_numpy(series),
-            torch.from_numpy(self.encoder.statics(cut)),
-            torch.from_numpy(lengths),
-        )
+        trained = side_by_side(train, range(settings.members))
+        self.members = nn.ModuleList(network for network, _ in trained).cpu().requires_grad_(False)
+        self.epochs = trained[0][1]
 
-    def _logits(self, cut: Cut) -> Floats:
-        inputs = self._tensors(cut)
-
+    def _logits(self, cut: Cut, fold: int | None) -> Floats:
         @torch.inference_mode()
-        def run(member: nn.Module) -> Floats:
-            return risk_logits(member(*inputs).logits.double()).numpy()
+        def run(inputs: tuple[Tensor, ...]) -> Tensor:
+            return torch.stack([member(*inputs).logits for member in members]).double().mean(0)
 
-        return np.mean(side_by_side(run, self.members), axis=0)
+        members = list(self.members)[self._members(fold)]
+        return torch.cat(side_by_side(run, self._passes(cut))).numpy()
 
-    def _state(self) -> tuple[dict[str, Any], Arrays]:
-        weights = {name: tensor.numpy() for name, tensor in self.members.state_dict().items()}
-        return {"encoder": asdict(self.encoder), "horizons": self.horizons}, weights
+    def _falls(self, cut: Cut, horizon: int) -> Floats:
+        """To first order. A feature with no values is all zeros, so that is its input times the gradient."""
 
-    def _restore(self, state: dict[str, Any], arrays: Arrays) -> None:
+        def run(inputs: tuple[Tensor, ...]) -> Tensor:
+            series = inputs[0].clone().requires_grad_()
+            for member in self.members:
+                member(series, *inputs[1:]).logits[:, horizon].sum().backward()
+            assert series.grad is not None
+            return (series.grad * inputs[0]).sum((1, 3)).double() / len(self.members)
+
+        return torch.cat(side_by_side(run, self._passes(cut))).numpy()
+
+    def _passes(self, cut: Cut) -> list[tuple[Tensor, ...]]:
+        return list(zip(*(tensor.split(_PASS) for tensor in self.tensors(cut)), strict=True))
+
+    def _state(self) -> tuple[State, Arrays]:
+        weights = {name: np.asarray(tensor) for name, tensor in self.members.state_dict().items()}
+        return {"encoder": asdict(self.encoder), "epochs": self.epochs}, weights
+
+    def _restore(self, state: State, arrays: Arrays) -> None:
         self.encoder = TypeAdapter(Encoder).validate_python(state["encoder"])
-        self.horizons = state["horizons"]
-        self.members = nn.ModuleList(self._build() for _ in range(self.settings.members)).eval()
+        self.epochs = state["epochs"]
+        self.members = nn.ModuleList(self._build() for _ in range(self.settings.members)).eval().requires_grad_(False)
         self.members.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})

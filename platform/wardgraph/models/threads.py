@@ -1,41 +1,56 @@
-"""Small networks side by side, one a core.
+"""A model's members side by side, one a core.
 
-PyTorch's own threads gain little on networks this small, and they spin while they wait: two jobs that share
+The libraries' own threads gain little on models this small, and they spin while they wait: two jobs that share
 the cores each run thirty times as slowly.
 """
 
+import sys
+import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TypeVar
 
-import numpy as np
-import torch
-from torch import Tensor, nn
+import psutil
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
 
+_worker = threading.local()
+
+
+def cores() -> int:
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+
 
 def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    cores = torch.get_num_threads()
-    pool = ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,))
+    cancelled, torch = threading.Event(), sys.modules.get("torch")
+    threads = torch.get_num_threads() if torch else 1
+
+    def prepare() -> None:
+        _worker.cancelled = cancelled
+        if torch:
+            torch.set_num_threads(1)
+
+    pool = ThreadPoolExecutor(cores(), initializer=prepare)
     try:
-        return list(pool.map(work, items))
+        with _libraries().limit(limits=1, user_api="blas"):
+            return list(pool.map(work, items))
     finally:
+        cancelled.set()
         pool.shutdown(wait=False, cancel_futures=True)
-        torch.set_num_threads(cores)
+        if torch:
+            torch.set_num_threads(threads)
 
 
-class Dropout(nn.Module):
-    """Dropout with its own generator, so that a seed gives the same network however the threads interleave."""
+def stop_if_cancelled() -> None:
+    """Long work calls this, so that Ctrl-C or another member's failure ends it."""
+    if _worker.cancelled.is_set():
+        raise InterruptedError
 
-    def __init__(self, share: float) -> None:
-        super().__init__()
-        self._share = share
-        self._random = np.random.default_rng(int(torch.randint(2**62, ())))
 
-    def forward(self, values: Tensor) -> Tensor:
-        if not self.training:
-            return values
-        kept = torch.from_numpy(self._random.random(values.shape, np.float32) >= self._share)
-        return values * kept.to(values.device) / (1 - self._share)
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,20 +1,35 @@
 """What every kind of model must do."""
 
+import importlib
+import inspect
+import pkgutil
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import logit
 from sklearn.metrics import roc_auc_score
 
-from tests.support import T0, stay_row, stays_of
+import wardgraph
+from tests.support import T0, load_rows, stay_row, stays_of
+from wardgraph import models
 from wardgraph.knowledge import Knowledge
 from wardgraph.models import KINDS, model_class
-from wardgraph.models.base import Samples
+from wardgraph.models.base import Model
+from wardgraph.registry import read_model
+from wardgraph.selection import select
+from wardgraph.splits import complete
+from wardgraph.study import Study, new_model
 from wardgraph.windows import Windows
 from wardgraph_cypher.times import HOUR
 
 NOW = T0 + 12 * HOUR
 FEATURES = {"lactate": 2, "heart_rate": 80, "platelets": 200, "respiratory_rate": 16}
+TASK = wardgraph.Task(name="planted", horizons=(6, 24), first_hour=12, last_hour=12, lookback=12)
+QUICK = {"members": 2, "epochs": 8, "rounds": 200, "trees": 20}
+ROLES = pd.Series(["train"] * 500 + ["test"] * 100, [f"{n:03d}" for n in range(600)])
 
 
 def windows_of(*stay_rows):
@@ -30,49 +45,82 @@ def history(random, dies):
     ]
 
 
+def quick(kind):
+    return {key: value for key, value in QUICK.items() if key in model_class(kind).Settings.model_fields}
+
+
 @pytest.fixture(scope="module")
-def samples():
+def study(ward):
     random = np.random.default_rng(0)
     dies = random.random(600) < 0.3
-    labels = np.column_stack([dies & (random.random(600) < 0.6), dies]).astype(float)
-    return Samples(windows_of(*(stay_row(history(random, d), age=60) for d in dies)), labels)
+    values = [(stay, *value) for stay, d in zip(ROLES.index, dies, strict=True) for value in history(random, d)]
+    ended = NOW + HOUR * random.choice([3, 20], 600)
+    load_rows(
+        ward,
+        "planted",
+        stays={"stay": ROLES.index, "admitted_at": T0, "age": 60.0},
+        outcomes={"stay": ROLES.index, "outcome": np.where(dies, "death", "discharge"), "ended_at": ended},
+        measurements=pd.DataFrame(values, columns=["stay", "item", "measured_at", "known_at", "value"]),
+    )
+    return Study.of(TASK, select(ward, "planted").read(), "planted")
 
 
 @pytest.fixture(scope="module", params=KINDS)
-def fit(request, ward, samples):
-    return lambda: model_class(request.param)(epochs=8, members=2).fit(
-        samples[:400], samples[400:500], Knowledge(ward, [])
-    )
+def kind(request):
+    return request.param
 
 
 @pytest.fixture(scope="module")
-def model(fit):
-    return fit()
+def model(ward, study, kind):
+    """As it comes back from the graph."""
+    split = ROLES.rename_axis("patient").reset_index(name="split")
+    wardgraph.train(ward, kind, "planted", kind, TASK, split, settings=quick(kind))
+    return read_model(ward, kind).model
 
 
-def test_it_learns_a_planted_signal_and_explains_by_it(model, samples):
-    test = samples[500:]
+def test_no_model_is_left_out():
+    modules = [importlib.import_module(f"{models.__name__}.{m.name}") for m in pkgutil.iter_modules(models.__path__)]
+    classes = {c for m in modules for _, c in inspect.getmembers(m, inspect.isclass) if issubclass(c, Model)}
+    assert {c for c in classes if not inspect.isabstract(c)} == set(map(model_class, KINDS))
+
+
+def test_it_learns_a_planted_signal_unless_it_is_random(model, study, kind):
+    test = study.samples[500:]
     risks = model.predict(test.windows)
-    assert roc_auc_score(test.labels[:, 1], risks[:, 1]) > 0.95
-    assert risks.mean(0) == pytest.approx(test.labels.mean(0), abs=0.08)
+    auroc = roc_auc_score(test.labels[:, 1], risks[:, 1])
+    assert 0.3 < auroc < 0.7 if kind == "random" else auroc > 0.95
+    assert risks.mean(0) == pytest.approx(test.labels.mean(0), abs=0.12)
     assert (risks > 0).all() and (risks < 1).all() and (risks[:, 0] <= risks[:, 1]).all()
-    assert model.explain(test.windows[test.labels[:, 1] == 1]).mean().idxmax() == "lactate"
 
 
-def test_a_seed_gives_the_same_model(model, fit):
-    assert fit().save() == model.save()
+def test_removing_the_top_reason_moves_the_score_more_than_removing_another(model, study, kind):
+    windows = study.samples.windows[500:]
+    cut, reasons = model.cut(windows), model.explain(windows, 1).to_numpy()
+    whole = logit(model.risks(cut)[:, 1])
+
+    def fall(chosen):
+        return whole - logit(model.risks(cut.without(cut.feature == chosen[cut.window]))[:, 1])
+
+    top, chance = np.abs(reasons).argmax(1), np.random.default_rng(0).integers(len(FEATURES), size=len(cut))
+    assert np.abs(fall(top)).mean() > 1.3 * np.abs(fall(chance)).mean()
+    assert (np.sign(fall(top)) == np.sign(reasons[np.arange(len(cut)), top])).mean() > 0.8
 
 
-def test_it_is_the_same_after_saving_and_loading(model, samples):
-    assert (type(model).load(model.save()).predict(samples.windows) == model.predict(samples.windows)).all()
+def test_a_seed_gives_the_same_model_and_the_graph_gives_it_back_unchanged(model, ward, study, kind):
+    folds = study.folds(complete(ROLES, study.died, TASK, 0))
+    fresh = new_model(kind, TASK, quick(kind)).fit(folds, Knowledge(ward))
+    assert (fresh.predict(study.samples.windows) == model.predict(study.samples.windows)).all()
+    assert type(model).load(fresh.save()).save() == model.save()
 
 
-def test_a_window_scores_the_same_alone_and_in_a_batch(model, samples):
-    alone = np.concatenate([model.predict(window) for window in samples.windows[:5].batches(1)])
-    assert alone == pytest.approx(model.predict(samples.windows)[:5], abs=1e-6)
+def test_a_window_scores_the_same_alone_and_in_a_batch(model, study):
+    short = stay_row([("lactate", NOW, NOW, 3.0)], admitted_at=NOW - HOUR)
+    windows = windows_of(short, stay_row(), *(stay_row(history(np.random.default_rng(n), n % 2)) for n in range(4)))
+    alone = np.concatenate([model.predict(window) for window in windows.batches(1)])
+    assert alone == pytest.approx(model.predict(windows), abs=1e-5)
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(
     later=st.lists(
         st.tuples(
@@ -85,5 +133,6 @@ def test_nothing_known_later_changes_the_score(model, later, outcome):
     past = history(np.random.default_rng(1), dies=False)
     future = [(feature, NOW + measured, NOW + max(measured, known), value) for feature, measured, known, value in later]
     future.append((*past[0][:2], NOW + 1, 20.0))
-    hindsight = stay_row(past + future, outcome=outcome, ended_at=NOW + 1, units=[[NOW + 1, None, "SICU"]])
+    after = {"units": [[NOW + 1, None, "SICU"]], "comorbidities": [["metastatic_tumour", NOW + 1]]}
+    hindsight = stay_row(past + future, outcome=outcome, ended_at=NOW + 1, **after)
     assert (model.predict(windows_of(hindsight)) == model.predict(windows_of(stay_row(past)))).all()

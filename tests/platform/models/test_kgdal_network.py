@@ -5,9 +5,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 import torch
+from torch.nn.functional import binary_cross_entropy_with_logits as prediction_loss
 
 from wardgraph.models.kgdal_network import KgdalNetwork
-from wardgraph.models.neural import prediction_loss
 
 GROUPS, WEIGHTS, DISTANCES = [[0, 3], [1], [2], [4]], [0.9, 0.3, 0.6, 0.6], [0.2, 0.7, 0.4]
 T, M = 6, 3
@@ -74,7 +74,7 @@ def test_forward_pass_and_loss_equal_the_equations(pooling):
     L_pred = -(y * np.log(y_hat) + (1 - y) * np.log(1 - y_hat)).mean()  # 19
 
     output = network(series, statics, lengths)
-    assert (1 - (1 - output.logits.sigmoid()).cumprod(1)).detach().numpy() == pytest.approx(y_hat, abs=1e-12)
+    assert output.logits.sigmoid().detach().numpy() == pytest.approx(y_hat, abs=1e-12)
     assert prediction_loss(output.logits, torch.tensor(y)).item() == pytest.approx(L_pred, abs=1e-10)
     assert network.regulariser(output).item() == pytest.approx(L_reg.mean(), abs=1e-10)
 

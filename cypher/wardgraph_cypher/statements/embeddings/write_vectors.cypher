@@ -9,5 +9,6 @@ CALL (row) {
   UNION ALL WITH row WHERE $type = 'Stay' OR $untyped MATCH (n:Stay {id: row[0]}) RETURN n
   UNION ALL WITH row WHERE $type = 'Patient' OR $untyped MATCH (n:Patient {id: row[0]}) RETURN n
   UNION ALL WITH row WHERE $type = 'Comorbidity' MATCH (n:Comorbidity {id: row[0]}) RETURN n
+  UNION ALL WITH row WHERE $type = 'Outcome' MATCH (n:Outcome {id: row[0]}) RETURN n
 }
 MERGE (n)-[:HAS_VECTOR]->(v)

@@ -1,2 +1,2 @@
 MATCH (f:Feature)
-RETURN f.id AS feature, [(f)-[:INDICATES]->(t:Term {obsolete: false}) | t.id] AS terms
+RETURN f.id AS feature, [(f)-[r:INDICATES]->(t:Term {obsolete: false}) | [r.direction, r.threshold, t.id]] AS indications

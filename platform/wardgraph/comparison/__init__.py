@@ -1,0 +1,1 @@
+"""Several models on the same patients, judged in pairs, with a report."""

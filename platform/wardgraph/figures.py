@@ -1,0 +1,141 @@
+"""The KGDAL paper's figures, as files."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from wardgraph.explanations import Explanation, explain
+from wardgraph.exports.tables import drafted
+from wardgraph.queries import query
+from wardgraph.registry import model_name
+from wardgraph.term_map import TermMap, map_terms
+from wardgraph.trajectories import Clusters, cluster_trajectories
+from wardgraph_cypher.errors import InputError, unknown
+from wardgraph_cypher.graph import Graph
+
+COLOURS = [
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d3a9b", "#8c6d31"),
+    *("#117733", "#882255", "#44aa99", "#999933", "#332288", "#aa4499", "#777777"),
+]
+_NEEDS = {"subtree": None, "tsne": None, "clusters": "dataset", "trajectory": "stay", "attention": "stay"}
+_OUTCOMES = {"death": COLOURS[1], "discharge": COLOURS[0], "open": "0.6"}
+
+
+@dataclass(frozen=True)
+class Plot:
+    kind: str
+    path: Path
+
+
+def plot(
+    graph: Graph,
+    kind: str,
+    path: Path | str,
+    dataset: str | None = None,
+    stay: str | None = None,
+    model: str | None = None,
+    at: datetime | str | None = None,
+) -> Plot:
+    """Draw subtree, tsne, clusters (of a dataset), trajectory or attention (of a stay), as PNG, SVG or PDF."""
+    path = Path(path)
+    if kind not in _NEEDS:
+        raise unknown("figure", kind, _NEEDS)
+    if path.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise InputError(f"{path} should end in .png, .svg or .pdf.")
+    if kind == "clusters" and dataset:
+        figure = _clusters(cluster_trajectories(graph, dataset, model))
+    elif kind == "trajectory" and stay:
+        figure = _trajectory(graph, stay, model_name(graph, model, stay.partition("/")[0]))
+    elif kind == "attention" and stay:
+        figure = _attention(explain(graph, stay, at, model))
+    elif _NEEDS[kind]:
+        raise InputError(f"The figure {kind} needs --{_NEEDS[kind]}.")
+    else:
+        figure = (_subtree if kind == "subtree" else _tsne)(map_terms(graph))
+    with drafted(path) as draft:
+        figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
+    return Plot(kind, path)
+
+
+def new_figure(width: float, height: float, simulated: bool) -> Figure:
+    figure = Figure((width, height), layout="constrained")
+    if simulated:
+        figure.suptitle("SIMULATED data", color=COLOURS[1], fontweight="bold")
+    return figure
+
+
+def _group_colours(terms: TermMap) -> dict[str, str]:
+    return {"Target": "black"} | {name: COLOURS[i % len(COLOURS)] for i, name in enumerate(terms.groups["group"])}
+
+
+def _subtree(terms: TermMap) -> Figure:
+    figure, colours = new_figure(9, 0.16 * len(terms.tree) + 0.5, False), _group_colours(terms)
+    axes, line = figure.subplots(), {term: number for number, term in enumerate(terms.tree["term"])}
+    for number, row in enumerate(terms.tree.to_dict("records")):
+        style = {"color": colours.get(row["group"], "0.5"), "fontweight": "bold" if row["group"] in colours else None}
+        axes.text(row["depth"] + 0.1, number, row["name"], style, va="center", fontsize=7.5, parse_math=False)
+        if row["parent"]:
+            left = row["depth"] - 0.7
+            axes.plot([left, left, row["depth"]], [line[row["parent"]] + 0.5, number, number], color="0.8", lw=0.7)
+    axes.set(xlim=(0, 22), ylim=(len(line), -1))
+    axes.set_axis_off()
+    return figure
+
+
+def _tsne(terms: TermMap) -> Figure:
+    figure, colours = new_figure(11, 6, False), _group_colours(terms)
+    axes, distance = figure.subplots(), terms.groups.set_index("group")["distance"]
+    for group, colour in colours.items():
+        own = terms.terms[terms.terms["group"] == group]
+        label, marker = (terms.target_name, "*") if group == "Target" else (f"{group} ({distance[group]:.2f})", "o")
+        axes.scatter(own["x"], own["y"], 160 if group == "Target" else 30, colour, marker=marker, label=label)
+    axes.set(title="t-SNE of the matched terms' TransE vectors", xticks=[], yticks=[])
+    figure.legend(loc="outside right center", title="Group (distance to the target)", frameon=False)
+    return figure
+
+
+def _clusters(clusters: Clusters) -> Figure:
+    count = clusters.stays["cluster"].max()
+    figure = new_figure(3.2 * count, 3.8, clusters.simulated)
+    panels = figure.subplots(1, count, sharey=True, squeeze=False)[0]
+    for axes, (_, own) in zip(panels, clusters.stays.groupby("cluster"), strict=True):
+        for risks, outcome in zip(own["risks"], own["outcome"], strict=True):
+            axes.plot(np.linspace(0, 1, len(risks)), risks, color=_OUTCOMES[outcome], alpha=0.4, linewidth=0.8)
+        axes.set(title=f"{len(own)} stays, {own['outcome'].eq('death').sum()} died", xlabel="Share of the scored time")
+    panels[0].set(ylabel="Risk (orange: died; blue: left; grey: open)", ylim=(0, 1))
+    return figure
+
+
+def _trajectory(graph: Graph, stay: str, model: str) -> Figure:
+    risks = query(graph, "trajectory", stay=stay, model=model, limit=30_000)
+    if risks.empty or risks["probability"].isna().all():
+        raise InputError(f"Stay {stay!r} has no risks from model {model!r}. Run `wardgraph score --backfill` first.")
+    risks = risks.dropna(subset="probability")
+    figure = new_figure(9, 4, bool(risks["simulated"].any()))
+    axes = figure.subplots()
+    for colour, (horizon, own) in zip(COLOURS, risks.groupby("horizon"), strict=False):
+        hours = (own["as_of"] - own["as_of"].min()).dt.total_seconds() / 3600
+        axes.plot(
+            hours, own["probability"], ".", color=colour, label=f"{horizon} h".replace("hospital h", "in hospital")
+        )
+        if len(own) > 3:
+            axes.plot(hours, np.polynomial.Polynomial.fit(hours, own["probability"], 3)(hours), color=colour)
+    axes.set(xlabel="Hours since the first score", ylabel="Risk of death", ylim=(0, 1))
+    axes.set_title(f"{stay}, with cubic fits", parse_math=False)
+    axes.legend(frameon=False)
+    return figure
+
+
+def _attention(explanation: Explanation) -> Figure:
+    if explanation.attention is None:
+        raise InputError(f"Model {explanation.model!r} is not a KGDAL, so it has no attention map.")
+    table = explanation.attention.pivot(index="group", columns="hours_before", values="attention")
+    figure = new_figure(11, 1.8 + 0.35 * len(table), explanation.simulated)
+    axes = figure.subplots()
+    figure.colorbar(axes.pcolormesh(-table.columns.to_numpy(), np.arange(len(table)), table, cmap="Blues", vmin=0))
+    axes.set(yticks=range(len(table)), yticklabels=table.index, xlabel="Hours from the score")
+    axes.set_title(f"{explanation.stay}: attention, which is not a reason for the score", parse_math=False)
+    return figure

@@ -1,0 +1,57 @@
+"""Our best model: a weighted mean of the calibrated log-odds of several kinds, trained on the same folds."""
+
+import logging
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import Field
+from scipy.special import logit
+
+from wardgraph.arrays import Floats
+from wardgraph.models import model_class
+from wardgraph.models.base import Arrays, Model, ModelSettings, State, as_array
+from wardgraph.models.samples import Folds
+from wardgraph.windows import Cut
+
+if TYPE_CHECKING:
+    from wardgraph.knowledge import Knowledge
+
+log = logging.getLogger(__name__)
+
+# Fixed, since a few hundred deaths are too few to fit weights to.
+_WEIGHTS = {"lightgbm": 0.4, "logistic": 0.15, "transformer": 0.25, "lstm": 0.2}
+
+
+class EnsembleSettings(ModelSettings):
+    members: int = Field(6, ge=1, le=100)
+    epochs: int = Field(40, ge=1)
+
+
+class Ensemble(Model):
+    Settings = EnsembleSettings
+    _parts: dict[str, Model]
+    _weights: dict[str, float]
+
+    def describe(self) -> dict[str, Any]:
+        return {"parts": [{"kind": kind, "weight": weight} for kind, weight in self._weights.items()]}
+
+    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+        self._weights, self._parts = _WEIGHTS, {}
+        for kind in self._weights:
+            log.info("Training the ensemble's %s", kind)
+            part = model_class(kind)
+            shared = {key: value for key, value in self.settings if key in part.Settings.model_fields}
+            self._parts[kind] = part(**shared).fit(folds, knowledge)
+
+    def _logits(self, cut: Cut, fold: int | None) -> Floats:
+        return np.sum([w * logit(self._parts[kind].risks(cut, fold)) for kind, w in self._weights.items()], axis=0)
+
+    def _falls(self, cut: Cut, horizon: int) -> Floats:
+        return np.sum([w * self._parts[kind].falls(cut, horizon) for kind, w in self._weights.items()], axis=0)
+
+    def _state(self) -> tuple[State, Arrays]:
+        return {"weights": self._weights}, {kind: as_array(part.save()) for kind, part in self._parts.items()}
+
+    def _restore(self, state: State, arrays: Arrays) -> None:
+        self._weights = state["weights"]
+        self._parts = {kind: model_class(kind).load(arrays[kind].tobytes()) for kind in self._weights}

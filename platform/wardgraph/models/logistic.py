@@ -1,0 +1,74 @@
+"""Logistic regression on the summaries' normal scores and their sizes, so that both extremes can raise risk."""
+
+from functools import partial
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from wardgraph.arrays import Flags, Floats, Floats32, starts_of
+from wardgraph.models.base import Arrays
+from wardgraph.models.scales import Scale
+from wardgraph.models.tabular import Table, TabularModel, TabularSettings
+from wardgraph.models.threads import side_by_side
+
+_KNOTS = 24
+_SIZE_WEIGHT = 0.7
+# For each stay's worth of rows, strongest first.
+_PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1)
+
+
+class Logistic(TabularModel):
+    Settings = TabularSettings
+    _scales: list[Scale]
+    _weights: Floats
+
+    def _fit(self, table: Table) -> None:
+        self._scales = [Scale.by_rank(column.astype(float), _KNOTS) for column in table.rows.T]
+        inputs = self._inputs(table.rows)
+        self._weights, best = np.zeros((len(table.held), inputs.shape[1])), np.inf
+        for penalty in _PENALTIES:
+            starts = zip(self._weights, table.held, strict=True)
+            fit = partial(_ridge, inputs, table.targets, penalty * table.repeats)
+            weights = np.array(side_by_side(fit, starts))
+            loss = table.loss(
+                [inputs[held] @ own.astype(np.float32) for own, held in zip(weights, table.held, strict=True)]
+            )
+            if loss >= best:
+                break
+            self._weights, best = weights, loss
+
+    def _inputs(self, rows: Floats32) -> Floats32:
+        scores = np.array([scale(column) for scale, column in zip(self._scales, rows.T, strict=True)], np.float32).T
+        return np.hstack([np.ones_like(scores[:, :1]), scores, _SIZE_WEIGHT * np.abs(scores)])
+
+    def _score(self, rows: Floats32, members: slice) -> Floats:
+        return self._inputs(rows) @ self._weights[members].mean(0)
+
+    def _arrays(self) -> Arrays:
+        knots = np.hstack([[scale.values, scale.scores] for scale in self._scales])
+        return {
+            "weights": self._weights,
+            "knots": knots,
+            "starts": starts_of(np.array([len(s.values) for s in self._scales])),
+        }
+
+    def _from_arrays(self, arrays: Arrays) -> None:
+        self._weights = arrays["weights"]
+        self._scales = [Scale(*own.tolist()) for own in np.split(arrays["knots"], arrays["starts"][1:-1], axis=1)]
+
+
+def _ridge(inputs: Floats32, targets: Floats, penalty: float, member: tuple[Floats, Flags]) -> Floats:
+    """Targets are shares, which scikit-learn does not take. The intercept is stretched, so that it moves freely."""
+    start, held = member
+    stretch = np.append(30.0, np.ones(len(start) - 1))
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        z = (inputs @ (scaled * stretch).astype(np.float32)).astype(float)
+        slope = ((expit(z) - targets) * ~held).astype(np.float32) @ inputs * stretch
+        slope[1:] += penalty * scaled[1:]
+        return float((np.logaddexp(0, z) - targets * z) @ ~held + penalty / 2 * scaled[1:] @ scaled[1:]), slope
+
+    return (
+        minimize(loss, start / stretch, jac=True, method="L-BFGS-B", options={"maxiter": 150, "ftol": 1e-6}).x * stretch
+    )

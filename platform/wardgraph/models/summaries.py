@@ -1,0 +1,131 @@
+"""A window as one row of numbers, for the models that take a table."""
+
+import tomllib
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from wardgraph.arrays import Floats, Floats32, Ints
+from wardgraph.models.scales import Statics
+from wardgraph.windows import Cut
+
+if TYPE_CHECKING:
+    from wardgraph.knowledge import Knowledge
+
+# "Recent" and "settled" are means whose weights halve every 3 and 12 hours. "Day" is the last 24 hours.
+STATISTICS = (
+    *("last", "mean", "lowest", "highest", "count"),
+    *("first", "recent", "settled", "day_lowest", "day_highest"),
+    *("spread", "slope", "change", "hours_since", "day_count", "day_sum"),
+)
+_COUNT = len(STATISTICS)
+_PLAIN = 5
+_COMBINED = [STATISTICS.index(name) for name in ("last", "settled", "mean")]
+_EXTREMES = [STATISTICS.index(name) for name in ("day_lowest", "day_highest")]
+_LEAST_SHARE = 0.005
+
+Points = tuple[int, list[float], list[float]]
+Abnormality = tuple[int, int, float]
+
+
+@dataclass(frozen=True)
+class Summariser:
+    """Features are positions in the model's own list.
+
+    `columns` are the statistics that are kept. `abnormalities` are a feature, a sign and a threshold, and each
+    of `branches` lists those that lie under one HPO term.
+    """
+
+    features: int
+    statics: Statics
+    columns: list[int]
+    ratios: list[tuple[int, int]]
+    scores: list[list[Points]]
+    abnormalities: list[Abnormality]
+    branches: list[list[int]]
+
+    @classmethod
+    def fit(cls, cut: Cut, features: Sequence[str], knowledge: "Knowledge", plain: bool) -> "Summariser":
+        """`plain` keeps only each feature's last value, mean, extremes and count."""
+        table = _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, len(features))
+        useful = (np.isfinite(table).mean(0) >= _LEAST_SHARE) & (np.fmax.reduce(table) > np.fmin.reduce(table))
+        useful[:, _PLAIN:] &= not plain
+        basis = (len(features), Statics.fit(cut), np.flatnonzero(useful).tolist())
+        if plain:
+            return cls(*basis, [], [], [], [])
+        place = {feature: index for index, feature in enumerate(features)}
+        composites = tomllib.loads(Path(__file__).with_name("composites.toml").read_text(encoding="utf-8"))
+        ratios = [(place[a], place[b]) for a, b in composites["ratios"].values() if a in place and b in place]
+        scores = [
+            [(place[f], own[f][0], own[f][1]) for f in own if f in place] for own in composites["scores"].values()
+        ]
+        abnormalities: list[Abnormality] = []
+        under = defaultdict(list)
+        for feature in features:
+            for direction, threshold, term in knowledge.indications.get(feature, []):
+                for ancestor in knowledge.hierarchy.ancestors[term]:
+                    under[ancestor].append(len(abnormalities))
+                abnormalities.append((place[feature], 1 if direction == "high" else -1, threshold))
+        branches = sorted({tuple(own) for own in under.values() if len({abnormalities[i][0] for i in own}) > 2})
+        return cls(*basis, ratios, [own for own in scores if len(own) > 1], abnormalities, list(map(list, branches)))
+
+    def __call__(self, cut: Cut) -> Floats32:
+        """Windows by columns, with NaN for what is missing."""
+        table = _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, self.features)
+        levels = table[:, :, _COMBINED]
+        parts: list[NDArray[Any]] = [self.statics(cut), table.reshape(len(cut), -1)[:, self.columns]]
+        parts += [levels[:, a] / np.where(levels[:, b] > 0, levels[:, b], np.nan) for a, b in self.ratios]
+        for score in self.scores:
+            points = np.nan_to_num([np.interp(table[:, f, _COMBINED + _EXTREMES], x, y) for f, x, y in score])
+            parts += [points[:, :, :-2].sum(0), points[:, :, -2:].max(2).sum(0)]
+        if self.branches:
+            feature, sign, threshold = map(np.array, zip(*self.abnormalities, strict=True))
+            abnormal = (levels[:, feature, 1] - threshold) * sign > 0
+            parts += [abnormal[:, branch].sum(1) for branch in self.branches]
+        return np.column_stack(parts).astype(np.float32)
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _statistics(starts: Ints, feature: Ints, hours_ago: Floats, value: Floats, features: int) -> Floats32:
+    """Windows by features by `STATISTICS`."""
+    table = np.full((len(starts) - 1, features, _COUNT), np.nan, np.float32)
+    table[:, :, 4], table[:, :, 14] = 0, 0
+    for window in range(len(starts) - 1):
+        first = starts[window]
+        for end in range(first + 1, starts[window + 1] + 1):
+            if end == starts[window + 1] or feature[end] != feature[first]:
+                _summarise(hours_ago[first:end], value[first:end], table[window, feature[first]])
+                first = end
+    return table
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _summarise(ago: Floats, values: Floats, row: Floats32) -> None:
+    """One feature's values, oldest first."""
+    count, mean, middle = len(values), values.mean(), ago.mean()
+    spread = moment = lever = recent = recent_weight = settled = settled_weight = day_sum = 0.0
+    day_count, day_lowest, day_highest = 0, values[-1], values[-1]
+    for i in range(count):
+        spread += (values[i] - mean) ** 2
+        moment += (values[i] - mean) * (middle - ago[i])
+        lever += (ago[i] - middle) ** 2
+        weight = 0.5 ** ((ago[i] - ago[-1]) / 12)
+        settled, settled_weight = settled + weight * values[i], settled_weight + weight
+        recent, recent_weight = recent + weight**4 * values[i], recent_weight + weight**4
+        if ago[i] <= 24:
+            day_count, day_sum = day_count + 1, day_sum + values[i]
+            day_lowest, day_highest = min(day_lowest, values[i]), max(day_highest, values[i])
+    row[0], row[1], row[2], row[3], row[4] = values[-1], mean, values.min(), values.max(), count
+    row[5], row[6], row[7] = values[0], recent / recent_weight, settled / settled_weight
+    row[8], row[9], row[13], row[14] = day_lowest, day_highest, ago[-1], day_count
+    if count > 1:
+        # The slope is shrunk, since two values an hour apart say little about a trend.
+        row[10], row[11], row[12] = np.sqrt(spread / (count - 1)), moment / (lever + 50), values[-1] - mean
+    if day_count:
+        row[15] = day_sum

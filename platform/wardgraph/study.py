@@ -1,0 +1,81 @@
+"""A task laid over a dataset: the labelled windows that models learn from and are judged on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from wardgraph.arrays import Flags
+from wardgraph.eligibility import reasons
+from wardgraph.models import model_class
+from wardgraph.models.base import Model
+from wardgraph.models.samples import Folds, Samples
+from wardgraph.splits import Split
+from wardgraph.stays import NEVER, Stays
+from wardgraph.tasks import Task
+from wardgraph_cypher.errors import InputError
+
+_FEWEST_DEATHS = 10
+
+
+def new_model(kind: str, task: Task, settings: dict[str, Any]) -> Model:
+    return model_class(kind)(**task.settings_for(kind) | settings)
+
+
+@dataclass(frozen=True)
+class Study:
+    task: Task
+    stays: Stays
+    samples: Samples
+
+    @classmethod
+    def of(cls, task: Task, stays: Stays, dataset: str) -> "Study":
+        """The task's windows whose outcome is known, or the reason that there are none."""
+        died = stays.columns["outcome"] == "death"
+        if (task.is_timed or task.retrospective) and died.any() and (stays.ended_at[died] == NEVER).all():
+            raise InputError(
+                f"Task {task.name!r} needs times of death, and dataset {dataset!r} has none. Use --task hospital-48h."
+            )
+        windows = task.study_windows(stays)
+        samples = Samples(windows, task.labels(stays, windows))
+        samples = samples[np.isfinite(samples.labels.sum(axis=1))]
+        if not len(samples):
+            raise InputError(f"No closed stay of dataset {dataset!r} reaches a prediction time of {task.name!r}.")
+        return cls(task, stays, samples)
+
+    @cached_property
+    def patient(self) -> NDArray[Any]:
+        """Of each sample."""
+        return self.stays.columns["patient"][self.samples.windows.stay]
+
+    @cached_property
+    def scorable(self) -> Flags:
+        """The samples that have data. Where the task names features, others do not count."""
+        return reasons(self.samples.windows, self.task, self.task.settings_for("all").get("features")) == ""
+
+    @cached_property
+    def died(self) -> "pd.Series[bool]":
+        """By patient: whether any window that can be scored is labelled a death."""
+        return pd.Series((self.samples.labels[:, -1] > 0) & self.scorable).groupby(self.patient).any()
+
+    def counts(self, split: Split) -> pd.DataFrame:
+        """Patients and deaths by role."""
+        patients = self.died.groupby(split.roles.reindex(self.died.index).fillna("not in the split").rename("role"))
+        return pd.DataFrame({"patients": patients.size(), "deaths": patients.sum()})
+
+    def folds(self, split: Split) -> Folds:
+        """What a model learns from, or the reason that it is too little."""
+        learning = self.counts(split).reindex(["train", "validation"], fill_value=0)
+        deaths, survivors = learning["deaths"], learning["patients"] - learning["deaths"]
+        for outcome, each in (("deaths", deaths), ("survivors", survivors)):
+            if each.sum() < _FEWEST_DEATHS or not each.all():
+                raise InputError(
+                    f"Training needs at least {_FEWEST_DEATHS} {outcome}, some in each of train and validation. For "
+                    f"task {self.task.name!r} there are {each['train']} and {each['validation']}."
+                )
+        fold = pd.Series(self.patient).map(split.fold).to_numpy(float)
+        used = self.scorable & np.isfinite(fold)
+        return Folds(self.samples[used], fold[used].astype(np.int64), split.folds)
