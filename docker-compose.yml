@@ -38,7 +38,10 @@ services:
     environment:
       NEO4J_URI: bolt://neo4j:7687
       NEO4J_PASSWORD: "${NEO4J_PASSWORD:?set NEO4J_PASSWORD to at least 8 characters}"
-    command: ["schedule", "--dataset", "${WARDGRAPH_DATASET:-demo}", "--model", "${WARDGRAPH_MODEL:-demo}"]
+    command: ["schedule", "--dataset", "${WARDGRAPH_DATASET:-demo}"]
+    healthcheck:
+      test: ["CMD", "wardgraph", "status", "--dataset", "${WARDGRAPH_DATASET:-demo}"]
+      interval: 1m
 
 volumes:
   graph:

@@ -53,6 +53,22 @@ def snapshot(graph, without="Term|Migration"):
     )
 
 
+def faults_in_risks(graph):
+    """What exactly-once scoring rules out, by count. A finished tick has a whole set of risks for each stay."""
+    checks = {
+        "twice": "MATCH (r:Risk) WITH r.stay AS s, r.model AS m, r.as_of AS t, count(*) AS n "
+        "MATCH (model:Model {id: m}) WHERE n <> size(model.horizons) RETURN s",
+        "half written": "MATCH (r:Risk) WHERE COUNT { ()-[:HAS_RISK]->(r)-[:SCORED_BY]->() } <> 1 "
+        "OR (r.probability IS NULL) = (r.reason IS NULL) OR (r.probability > 0 AND NOT (r)-[:DRIVEN_BY]->()) RETURN r",
+        "not latest": "MATCH (s)-[:HAS_RISK]->(r) WITH s, r.model AS m, r.horizon AS h, max(r.as_of) AS t "
+        "WHERE [(s)-[:LATEST_RISK]->(l {model: m, horizon: h}) | l.as_of] <> [t] RETURN s",
+        "incomplete tick": "MATCH (r:Risk) WITH r.as_of AS t, count(DISTINCT r.stay) AS n "
+        "WITH collect([t, n]) AS found MATCH (run:Run {kind: 'tick', status: 'done'}) "
+        "WHERE run.stays > 0 AND NOT [run.as_of, run.stays] IN found RETURN run",
+    }
+    return {name: n for name, cypher in checks.items() if (n := one(graph, f"RETURN COUNT {{ {cypher} }}"))}
+
+
 def command(*arguments, env=None):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, env=env, timeout=400)
 

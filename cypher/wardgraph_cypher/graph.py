@@ -43,6 +43,7 @@ class Graph:
 
     def __init__(self, uri: str, user: str, password: str, database: str = "neo4j") -> None:
         self.uri = uri
+        self.start_server: Callable[[], object] = lambda: None
         self._database = database
         self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         try:
@@ -70,6 +71,12 @@ class Graph:
         """Fail at once, with no retry, unless the database answers."""
         with self._session(neo4j.READ_ACCESS) as session:
             session.run("RETURN 1").consume()
+
+    def recover(self) -> None:
+        """After an outage: start the server if it is ours, and forget bookmarks, since it may have been restored."""
+        self.start_server()
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self.ping()
 
     def read(self, name: str, /, **parameters: Any) -> list[Row]:
         with self._session(neo4j.READ_ACCESS) as session:

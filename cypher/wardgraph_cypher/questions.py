@@ -19,6 +19,7 @@ _TYPES: dict[str, Callable[[Any], object]] = {
     "term": str,
     "time": lambda value: times.to_datetime(times.to_millis(value)).isoformat(),
     "integer": int,
+    "flag": lambda value: bool(["false", "true"].index(str(value).lower())),
     "horizon": lambda value: value if value == "hospital" else int(value),
 }
 

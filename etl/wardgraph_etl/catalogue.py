@@ -1,6 +1,7 @@
 """The feature catalogue: what each measurement is, and which HPO terms its extremes indicate."""
 
 import json
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -54,10 +55,11 @@ class Feature(Settings):
                 return factor if isinstance(factor, tuple) else (factor, 0.0)
         return None
 
-    def likelier_units(self, median: float, count: int = _ENOUGH_FOR_A_MEDIAN) -> list[str]:
+    def likelier_units(self, median: float, count: int = _ENOUGH_FOR_A_MEDIAN, settled: bool = False) -> list[str]:
         """The other units in which the median of `count` values is typical, when it is not in this feature's own.
 
         A few values may simply be from a very sick patient, so they count against a nearby unit only if impossible.
+        The same goes for any unit once it is `settled`: this dataset has had the feature with no unit, and it fitted.
         """
         low, high = self.typical or self.possible
         if low <= median <= high:
@@ -67,7 +69,7 @@ class Feature(Settings):
         return [
             unit
             for unit, (scale, offset) in converted.items()
-            if low <= median * scale + offset <= high and not (may_be_sick and 1 / 5 < scale < 5)
+            if low <= median * scale + offset <= high and not (may_be_sick and (settled or 1 / 5 < scale < 5))
         ]
 
     @property
@@ -82,13 +84,19 @@ Catalogue = dict[str, Feature]
 
 def read_catalogue(graph: Graph | None = None, extension: Path | None = None) -> Catalogue:
     """The shipped features, then those that users have added to the graph, then those of an extension file."""
-    catalogue: Catalogue = {}
-    for path in sorted(_SHIPPED.glob("*.toml")):
-        extend(catalogue, read_toml(path), path)
+    catalogue = dict(_shipped())
     for row in graph.read("features/extensions") if graph else []:
         extend(catalogue, {row["id"]: json.loads(row["extension"])}, "A feature in the graph")
     if extension:
         extend(catalogue, read_toml(extension), extension)
+    return catalogue
+
+
+@cache
+def _shipped() -> Catalogue:
+    catalogue: Catalogue = {}
+    for path in sorted(_SHIPPED.glob("*.toml")):
+        extend(catalogue, read_toml(path), path)
     return catalogue
 
 

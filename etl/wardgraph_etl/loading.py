@@ -3,7 +3,7 @@
 import hashlib
 import json
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wardgraph_cypher import times
@@ -11,7 +11,7 @@ from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.keys import check_name
 from wardgraph_etl.account import Account, dataset_report, draw_up
-from wardgraph_etl.catalogue import read_catalogue, write_catalogue
+from wardgraph_etl.catalogue import Catalogue, read_catalogue, write_catalogue
 from wardgraph_etl.cleaning import clean
 from wardgraph_etl.cohorts import refresh_cohorts
 from wardgraph_etl.datasets import read_datasets
@@ -22,20 +22,54 @@ from wardgraph_etl.writing.stays import write_diagnoses, write_stays
 
 log = logging.getLogger(__name__)
 
+_EARLY = ["its stay is unknown", "its stay has no admission time", "outside every stay"]
+_FINDINGS = """
+    SELECT coalesce(sum(rows) FILTER (reason IN $1), 0)::BIGINT AS early_rows,
+        coalesce(sum(rows) FILTER (reason NOT IN $1 AND reason NOT NULL), 0)::BIGINT AS dropped_rows,
+        (SELECT count(*) FROM kept_stays ANTI JOIN stored USING (stay)) AS new_stays,
+        ARRAY(SELECT DISTINCT feature FROM items WHERE unit IS NULL AND fault IS NULL ORDER BY ALL) AS settled
+    FROM fates
+"""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """`early_rows` were dropped only because their stay is not in the graph, and `dropped_rows` for other reasons."""
+
+    run: str
+    new_values: int
+    corrected_values: int
+    new_stays: int
+    dropped_rows: int
+    early_rows: int
+
 
 def load(graph: Graph, source: Source, dataset: str, features: Path | str | None = None) -> Account:
     """Add a source's rows to a dataset. Nothing is written until every file has been read.
 
     `features` names a TOML file that extends the catalogue.
     """
+    loaded = add(graph, source, dataset, read_catalogue(graph, Path(features) if features else None))
+    number = [row["id"] for row in graph.read("datasets/loads", dataset=dataset)].index(loaded.run) + 1
+    report = dataset_report(graph, dataset, number)
+    return replace(report, new_values=loaded.new_values, corrected_values=loaded.corrected_values)
+
+
+def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arrival: int | None = None) -> Loaded:
+    """A load without the dataset's totals, whose cost would grow with its history.
+
+    For a live feed, `arrival` is when the values that have no report time became known.
+    """
     check_name("dataset", dataset)
     require_ontology(graph)
     _refuse_mixing(graph, source, dataset)
-    with staging_area(read_catalogue(graph, Path(features) if features else None)) as staging:
+    with staging_area(dict(catalogue)) as staging:
         log.info("Reading %s", source.name)
+        staging.settled = [row["feature"] for row in graph.read("datasets/settled", dataset=dataset)]
         source.stage(staging)
         clean(graph, staging, dataset, source.vocabulary or source.name)
         account, run = draw_up(staging), _run_id(staging, dataset)
+        [found] = staging.rows(_FINDINGS, [_EARLY])
 
         log.info("Writing to the graph")
         write_catalogue(graph, staging.catalogue)
@@ -50,12 +84,13 @@ def load(graph: Graph, source: Source, dataset: str, features: Path | str | None
         )
         write_stays(graph, staging, dataset, source.simulated)
         # Files that were loaded before must not undo the corrections that came after them.
-        new, corrected = write_series(graph, staging, dataset, corrects=not begun["repeat"])
+        new, corrected = write_series(graph, staging, dataset, not begun["repeat"], arrival)
         write_diagnoses(graph, staging, dataset)
-    graph.write("datasets/finish_load", run=run, account=account, changed=new > 0, now=times.now())
+    graph.write(
+        "datasets/finish_load", run=run, account=account, changed=new > 0, settled=found.pop("settled"), now=times.now()
+    )
     refresh_cohorts(graph, dataset)
-    number = [row["id"] for row in graph.read("datasets/loads", dataset=dataset)].index(run) + 1
-    return replace(dataset_report(graph, dataset, number), new_values=new, corrected_values=corrected)
+    return Loaded(run, new, corrected, **found)
 
 
 def _refuse_mixing(graph: Graph, source: Source, dataset: str) -> None:

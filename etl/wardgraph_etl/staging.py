@@ -52,6 +52,7 @@ class Staging:
         )
         self.db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         self.inputs: dict[str, str] = {}
+        self.settled: list[str] = []  # the features that earlier loads had with no unit
         for table, columns in TABLES.items():
             self.db.execute(f"CREATE TABLE {table} ({columns}, {_PROVENANCE})")
         self.db.execute("CREATE TABLE notes (name TEXT, note TEXT, file TEXT, line BIGINT)")

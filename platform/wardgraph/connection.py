@@ -13,6 +13,12 @@ def outside_uri() -> str | None:
     return os.environ.get("NEO4J_URI") or None
 
 
+def private_server() -> PrivateServer:
+    if outside_uri():
+        raise InputError("NEO4J_URI selects an outside server, which has its own tools. Unset it for the private one.")
+    return PrivateServer()
+
+
 def connect(*, migrated: bool = True) -> Graph:
     """The graph at `NEO4J_URI`, or else the private one, started if need be. It is migrated on opening."""
     if uri := outside_uri():
@@ -21,7 +27,9 @@ def connect(*, migrated: bool = True) -> Graph:
         user = os.environ.get("NEO4J_USERNAME") or "neo4j"
         graph = Graph(uri, user, password, os.environ.get("NEO4J_DATABASE") or "neo4j")
     else:
-        graph = PrivateServer().connect()
+        server = PrivateServer()
+        graph = server.connect()
+        graph.start_server = server.start
     with ExitStack() as on_failure:
         on_failure.enter_context(graph).ping()
         if migrated:

@@ -9,11 +9,13 @@ from wardgraph.embeddings.jobs import embed_transe
 from wardgraph.evaluation import Evaluation, evaluate
 from wardgraph.loads import load_simulated
 from wardgraph.queries import query
-from wardgraph.registry import model_names, read_model
-from wardgraph.scheduling import schedule
-from wardgraph.scoring import score_stays
+from wardgraph.registry import model_names, model_roles, read_model
 from wardgraph.selection import select
 from wardgraph.training import train
+from wardgraph.ward.promotion import promote_model
+from wardgraph.ward.scheduling import schedule
+from wardgraph.ward.scoring import Scorer
+from wardgraph.ward.watching import status
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
@@ -47,10 +49,13 @@ def demo(graph: Graph, stays: int = 1_500) -> Demo:
     trained = read_model(graph, NAME)
     if trained.dataset != NAME:
         raise InputError(f"The model name {NAME!r} is taken. Run the demo with another WARDGRAPH_HOME.")
-    log.info("[5/6] Scoring every hour of the open stays")
-    selection = select(graph, NAME)
-    score_stays(selection, trained, selection.ids_at(times.now(), only_open=True), None)
-    log.info("[6/6] Running one tick of the scheduler")
-    schedule(graph, NAME, NAME, ticks=1)
+    if not model_roles(graph, NAME).get("model"):
+        promote_model(graph, NAME)
+    log.info("[5/6] Running one tick of the scheduler")
+    if not status(graph, NAME).up_to_date:
+        schedule(graph, NAME, NAME, ticks=1)
+    log.info("[6/6] Scoring every earlier hour of the open stays")
+    ward = select(graph, NAME).ids_at(times.now(), "open")
+    Scorer(graph, NAME, NAME, None, None).tick(f"backfill/{NAME}/{times.now()}", None, ward)
     highest = query(graph, "highest-risk", dataset=NAME, model=NAME, limit=10)
     return Demo(True, evaluate(graph, NAME), highest)

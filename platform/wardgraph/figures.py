@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from wardgraph.explanations import Explanation, explain
-from wardgraph.exports.tables import drafted
+from wardgraph.files import drafted
 from wardgraph.queries import query
 from wardgraph.registry import model_name
 from wardgraph.term_map import TermMap, map_terms

@@ -39,10 +39,13 @@ class Bootstrap:
             zip(RANKING, _ranking(risks[order], labels[order], self._owner[order], self._counts), strict=True)
         )
         with np.errstate(divide="ignore", invalid="ignore"):
-            points, squares, total = self._sums(np.ones(len(risks)), (risks - labels) ** 2, risks)
-            figures |= {"brier": squares / points} | self._calibration(labels, logit(risks))
-            figures["mean_risk"] = total / points
+            figures |= {"brier": self.mean((risks - labels) ** 2)} | self._calibration(labels, logit(risks))
+            figures["mean_risk"] = self.mean(risks)
             return figures if called is None else figures | dict(self._calls(labels, called))
+
+    def mean(self, values: Floats) -> Floats:
+        total, points = self._sums(values, np.ones(len(values)))
+        return total / points
 
     def _sums(self, *columns: Floats) -> Floats:
         """Each column's total in each resample."""

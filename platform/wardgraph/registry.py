@@ -13,7 +13,7 @@ from wardgraph.profiles import Profile
 from wardgraph.tasks import Task
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, unknown
-from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.graph import Graph, Row
 
 FORMAT = 1
 
@@ -42,6 +42,11 @@ class Trained:
 
 def model_names(graph: Graph) -> list[str]:
     return [row["model"] for row in graph.read("models/list")]
+
+
+def model_roles(graph: Graph, dataset: str | None) -> Row:
+    """A dataset's promoted `model` with its `alert_rate`, and its `shadow`. Empty if it has neither."""
+    return next((row for row in graph.read("models/roles") if row["dataset"] == dataset), {})
 
 
 def name_taken(name: str) -> InputError:
@@ -78,8 +83,9 @@ def model_name(graph: Graph, name: str | None, dataset: str | None = None) -> st
     names = model_names(graph)
     if not names:
         raise InputError("The graph has no models yet. Run `wardgraph train` first.")
+    name = name or model_roles(graph, dataset).get("model")
     if name is None and len(names) > 1:
-        raise InputError(f"Say which model with --model: {', '.join(names)}.")
+        raise InputError(f"Say which model with --model, or run `wardgraph model promote`: {', '.join(names)}.")
     if name is not None and name not in names:
         raise unknown("model", name, names)
     return name or names[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from wardgraph.stays import NEVER, Stays, read_stays, stay_ids
 from wardgraph_cypher.graph import Graph
@@ -20,8 +21,9 @@ class Selection:
     def ids(self) -> list[str]:
         return stay_ids(self.graph, self.dataset.id) if self.spans is None else list(self.spans)
 
-    def ids_at(self, at: int, only_open: bool) -> list[str]:
-        rows = self.graph.read("stays/open" if only_open else "stays/present", dataset=self.dataset.id, at=at)
+    def ids_at(self, at: int, which: Literal["open", "ended_after", "present"]) -> list[str]:
+        """Of those admitted by then: the ones still open, the ones that have ended since, or all not gone by then."""
+        rows = self.graph.read(f"stays/{which}", dataset=self.dataset.id, at=at)
         if self.spans is None:
             return [row["id"] for row in rows]
         within = {key for key, (start, end) in self.spans.items() if start <= at <= end}

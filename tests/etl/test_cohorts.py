@@ -42,7 +42,7 @@ def test_aki_d_excludes_step_by_step_and_predicts_only_within_the_dialysis(graph
     selection = select(graph, "d", "c")
     assert selection.ids() == ["d/=kept()"]
     assert ((read_task("rolling").windows(selection.read()).as_of - T0) // HOUR).tolist() == list(range(10, 83))
-    assert [len(selection.ids_at(T0 + hour * HOUR, only_open=False)) for hour in (9, 10, 83)] == [0, 1, 0]
+    assert [len(selection.ids_at(T0 + hour * HOUR, "present")) for hour in (9, 10, 83)] == [0, 1, 0]
 
 
 def test_the_live_form_does_not_know_the_discharge_codes_and_follows_later_loads(graph):

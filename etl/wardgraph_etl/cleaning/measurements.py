@@ -78,17 +78,19 @@ def _resolve_items(staging: Staging, source: str) -> None:
     """)
     for item in items:
         if feature := by_item.get(item["item"]):
-            item |= {"feature": feature.id, "feature_number": numbers[feature.id]} | _reading(feature, item)
+            item |= {"feature": feature.id, "feature_number": numbers[feature.id]} | _reading(
+                feature, item, feature.id in staging.settled
+            )
         else:
             item["fault"] = UNKNOWN_ITEM
     staging.db.from_arrow(pa.Table.from_pylist(items, _ITEMS)).create("items")
 
 
-def _reading(feature: Feature, item: Row) -> Row:
+def _reading(feature: Feature, item: Row, settled: bool) -> Row:
     """How to read one item in one unit."""
     unit = feature.id_units.get(item["item"], item["unit"])
     if unit is None and item["median"] is not None:
-        likelier = feature.likelier_units(item["median"], item["rows"])
+        likelier = feature.likelier_units(item["median"], item["rows"], settled)
         if likelier and not set(likelier) & set(feature.recognised):
             return {"fault": MISFIT, "hint": f"{feature.id} in {likelier[0]}?"}
     if (conversion := feature.conversion(unit or feature.unit)) is None:

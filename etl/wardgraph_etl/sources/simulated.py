@@ -20,7 +20,6 @@ from wardgraph_etl.staging import Source, Staging
 Floats = NDArray[np.float64]
 
 _BLOCK = 2_000
-_OPEN_SHARE = 0.1
 _CHRONIC = {"I10": 0.4, "E119": 0.25, "I509": 0.15, "I4891": 0.15, "J449": 0.1, "C3490": 0.05, "N186": 0.03}
 _UNITS = ["Medical ICU", "Surgical ICU", "Coronary care unit"]
 
@@ -57,12 +56,12 @@ _SIGNALS = {
 }
 
 
-def simulated(stays: int, seed: int, now: int) -> Source:
-    """`stays` admissions in the year before `now`, of which about a tenth are still open."""
+def simulated(stays: int, seed: int, now: int, open_share: float = 0.1) -> Source:
+    """`stays` admissions in the year before `now`, of which about that share are still open."""
     if stays < 1 or seed < 0:
         raise InputError("A simulation needs at least one stay, and a seed of 0 or more.")
     population = f"simulated/{stays}/{seed}/{now}"
-    return Source("simulated", population, partial(_stage, stays, seed, now), simulated=True)
+    return Source("simulated", population, partial(_stage, stays, seed, now, open_share), simulated=True)
 
 
 def simulated_until(population: str) -> int:
@@ -70,11 +69,11 @@ def simulated_until(population: str) -> int:
     return int(population.rpartition("/")[2])
 
 
-def _stage(count: int, seed: int, now: int, staging: Staging) -> None:
+def _stage(count: int, seed: int, now: int, open_share: float, staging: Staging) -> None:
     staging.inputs["simulator"] = hashlib.sha256(f"{count} {seed} {now}".encode()).hexdigest()
     for first in range(0, count, _BLOCK):
         random = np.random.default_rng([seed, first])
-        stays = _admit(random, np.arange(first, min(first + _BLOCK, count)), now)
+        stays = _admit(random, np.arange(first, min(first + _BLOCK, count)), now, open_share)
         closed = stays[stays["ended_at"] <= now]
         staging.add("stays", stays[["stay", "patient", "admitted_at", "age", "sex", "height", "weight"]])
         staging.add("outcomes", closed[["stay", "outcome", "ended_at"]])
@@ -87,7 +86,7 @@ def _stage(count: int, seed: int, now: int, staging: Staging) -> None:
         staging.add("measurements", values[values["known_at"] <= now])
 
 
-def _admit(random: np.random.Generator, numbers: NDArray[np.int64], now: int) -> pd.DataFrame:
+def _admit(random: np.random.Generator, numbers: NDArray[np.int64], now: int, open_share: float) -> pd.DataFrame:
     n = len(numbers)
     age = random.normal(64, 15, n).clip(18, 90).round()
     illness = random.normal(0, 1, n)
@@ -96,7 +95,7 @@ def _admit(random: np.random.Generator, numbers: NDArray[np.int64], now: int) ->
     hours = random.lognormal(4.3 + 0.15 * illness + 0.6 * renal, 0.5, n).clip(8, 600)
     # Every twentieth stay readmits the patient who came nineteen stays earlier, if that one went home.
     returns = np.flatnonzero((numbers % 20 == 19) & ~np.roll(dies, 19))
-    is_open = random.random(n) < _OPEN_SHARE
+    is_open = random.random(n) < open_share
     is_open[returns - 19] = False
     ago = np.where(is_open, hours * random.uniform(0.1, 0.98, n), hours + random.uniform(0, 300 * 24, n))
     ago[returns - 19] = ago[returns] + hours[returns - 19] + random.uniform(24, 30 * 24, len(returns))

@@ -50,11 +50,13 @@ _ADDITIONS = """
 """
 
 
-def write_series(graph: Graph, staging: Staging, dataset: str, corrects: bool) -> tuple[int, int]:
+def write_series(
+    graph: Graph, staging: Staging, dataset: str, corrects: bool, arrival: int | None = None
+) -> tuple[int, int]:
     """Returns how many values were added, and how many of those correct a stored one."""
     prefix = key_prefix(dataset)
     stays = [prefix + stay for (stay,) in staging.db.sql("SELECT stay FROM kept_stays ORDER BY number").fetchall()]
-    writer = SeriesWriter(stays, list(staging.catalogue.values()), corrects)
+    writer = SeriesWriter(stays, list(staging.catalogue.values()), corrects, arrival)
     totals = np.zeros(2, int)
     with ThreadPoolExecutor(_WRITERS) as pool:
         pending: deque[Future[tuple[int, int]]] = deque()
@@ -86,6 +88,7 @@ class SeriesWriter:
     stays: list[str]
     features: list[Feature]
     corrects: bool
+    arrival: int | None
 
     def append(self, incoming: pd.DataFrame, transaction: Transaction) -> tuple[int, int]:
         numbers = {self.stays[number]: number for number in incoming["stay_number"].unique()}
@@ -93,6 +96,7 @@ class SeriesWriter:
         features = {self.features[number].id: int(number) for number in incoming["feature_number"].unique()}
         chunks = transaction.run("series/chunks", ids=list(numbers), features=features)
         if not chunks:
+            incoming = self._on_arrival(incoming)
             self._write_values(incoming, np.zeros(len(incoming), np.int64), transaction)
             self._write_episodes(incoming, transaction)
             return len(incoming), 0
@@ -101,7 +105,8 @@ class SeriesWriter:
         stored = stored[_COLUMNS].explode(_COLUMNS[2:]).astype(incoming.dtypes.to_dict())
         with duckdb.connect(config={"threads": 1}) as db:
             db.register("stored", stored).register("incoming", incoming)
-            added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": times.now()}).df()
+            added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": self.arrival or times.now()}).df()
+        added = self._on_arrival(added)
         if len(added):
             lengths = stored.value_counts(_SERIES).reindex(pd.MultiIndex.from_frame(added[_SERIES]), fill_value=0)
             self._write_values(added, np.asarray(lengths, np.int64), transaction)
@@ -110,6 +115,12 @@ class SeriesWriter:
             transaction.run("phenotypes/clear", rows=keys)
             self._write_episodes(pd.concat([stored.merge(changed), added[_COLUMNS]]).sort_values(_COLUMNS), transaction)
         return len(added), int(added["corrects"].sum())
+
+    def _on_arrival(self, values: pd.DataFrame) -> pd.DataFrame:
+        if self.arrival is None:
+            return values
+        known = values["known_at"]
+        return values.assign(known_at=known.mask(known == values["measured_at"], known.clip(lower=self.arrival)))
 
     def _write_values(self, batch: pd.DataFrame, lengths: NDArray[np.int64], transaction: Transaction) -> None:
         """Fill each series' last chunk before starting another. `lengths` gives each row's stored series' length."""

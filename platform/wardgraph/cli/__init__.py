@@ -1,12 +1,12 @@
 """The command line. A command parses its options, calls one function of the Python API and prints the result."""
 
-import logging
 import sys
 import warnings
 
 import typer
 
-from wardgraph.cli import data, db, embed, learn, load, look, ward
+from wardgraph.cli import data, db, embed, learn, load, look, operate, ward
+from wardgraph.cli.logs import log_progress
 from wardgraph_cypher.errors import WardgraphError
 
 app = typer.Typer(
@@ -19,6 +19,9 @@ app = typer.Typer(
 app.add_typer(learn.app)
 app.add_typer(ward.app)
 app.add_typer(look.app)
+app.add_typer(operate.app)
+app.add_typer(operate.models, name="model")
+app.add_typer(operate.alerts, name="alert")
 app.add_typer(db.app, name="db")
 app.add_typer(load.app, name="load")
 app.add_typer(data.datasets, name="dataset")
@@ -28,10 +31,7 @@ app.add_typer(embed.app, name="embed")
 
 
 def main() -> None:
-    progress = logging.StreamHandler()
-    for package in ("wardgraph", "wardgraph_etl"):
-        logging.getLogger(package).addHandler(progress)
-        logging.getLogger(package).setLevel(logging.INFO)
+    log_progress()
     warnings.filterwarnings("ignore", ".*torch.jit.script")
     try:
         app(prog_name="wardgraph")

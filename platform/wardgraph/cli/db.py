@@ -1,13 +1,17 @@
 """wardgraph db"""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 import wardgraph
 from wardgraph.cli.options import Json
 from wardgraph.cli.output import show
-from wardgraph_cypher.errors import InputError
 
 app = typer.Typer(help="Run the private Neo4j.", no_args_is_help=True)
+
+_REPLACE = typer.Option("--replace", "--force", help="Overwrite what is there.")
 
 
 @app.command()
@@ -44,9 +48,19 @@ def migrate(json: Json = False) -> None:
     show({"applied": applied, "up_to_date": True}, json)
 
 
-def _private_server() -> "wardgraph.PrivateServer":
-    from wardgraph.connection import outside_uri
+@app.command()
+def backup(file: Path, replace: Annotated[bool, _REPLACE] = False, json: Json = False) -> None:
+    """Write the whole graph to a file."""
+    show(wardgraph.backup(file, replace), json)
 
-    if outside_uri():
-        raise InputError("NEO4J_URI selects an outside server. Unset it to start or stop the private one.")
-    return wardgraph.PrivateServer()
+
+@app.command()
+def restore(file: Path, replace: Annotated[bool, _REPLACE] = False, json: Json = False) -> None:
+    """Put a backup in place of an empty graph, or with --replace of any."""
+    show(wardgraph.restore(file, replace), json)
+
+
+def _private_server() -> "wardgraph.PrivateServer":
+    from wardgraph.connection import private_server
+
+    return private_server()

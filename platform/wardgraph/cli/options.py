@@ -1,6 +1,8 @@
 """Options that several commands take."""
 
 import json
+import signal
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,7 +15,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 DatasetName = Annotated[str, typer.Option(help="The dataset's name.")]
 CohortName = Annotated[str | None, typer.Option(help="Narrow the dataset to this cohort.")]
 FeatureFile = Annotated[Path | None, typer.Option(help="A TOML file that extends the feature catalogue.")]
-ModelName = Annotated[str | None, typer.Option(help="The model. Needed once there is more than one.")]
+ModelName = Annotated[str | None, typer.Option(help="By default the promoted model, or else the only one.")]
 At = Annotated[str | None, typer.Option(help="An ISO 8601 time; UTC unless it has an offset.")]
 SettingList = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")
@@ -45,3 +47,17 @@ def read_cypher(path: Path | None) -> str | None:
         return path.read_text(encoding="utf-8-sig") if path else None
     except (OSError, ValueError):
         raise InputError(f"Cannot read {path} as a UTF-8 file of Cypher.") from None
+
+
+def stop_on_signal() -> threading.Event:
+    """An event that Ctrl-C or SIGTERM sets. A second one acts as it usually does."""
+    stop = threading.Event()
+
+    def handle(number: int, frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        # The interrupted code may hold the event's lock.
+        threading.Thread(target=stop.set).start()
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, handle)
+    return stop

@@ -14,7 +14,7 @@ import pandas as pd
 from wardgraph.alerting import DEFAULT_RATE
 from wardgraph.comparison.tables import Judge
 from wardgraph.comparison.trials import Design, run_trial, tested
-from wardgraph.exports.tables import drafted, require_folder
+from wardgraph.files import drafted, require_folder
 from wardgraph.knowledge import Knowledge
 from wardgraph.models import KINDS, model_class
 from wardgraph.results import to_json_value

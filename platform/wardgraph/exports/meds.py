@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from wardgraph.exports.tables import Export, drafted
+from wardgraph.exports.tables import Export
+from wardgraph.files import drafted
 from wardgraph.selection import select
 from wardgraph.stays import NEVER, Stays
 from wardgraph_cypher.errors import InputError

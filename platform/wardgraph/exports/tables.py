@@ -1,14 +1,13 @@
 """Risks and cohorts as Parquet or CSV."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 from pyarrow import compute, csv, parquet
 
+from wardgraph.files import drafted
 from wardgraph.registry import model_names
 from wardgraph.selection import select
 from wardgraph_cypher.errors import InputError, unknown
@@ -22,7 +21,7 @@ _STAY = {"stay": _TEXT, "source_id": _TEXT, "patient": _TEXT}
 _RISKS = pa.schema(
     _STAY
     | {"model": _TEXT, "horizon": _TEXT, "as_of": _TIME, "probability": pa.float64(), "reason": _TEXT}
-    | {"trained_on": _FLAG, "simulated": _FLAG}
+    | {"data_age": pa.float64(), "run": _TEXT, "trained_on": _FLAG, "simulated": _FLAG}
 )
 _MEMBERS = pa.schema(_STAY | {"start": _TIME, "end": _TIME, "outcome": _TEXT, "simulated": _FLAG})
 
@@ -52,22 +51,6 @@ def export_cohort(graph: Graph, path: Path | str, cohort: str, dataset: str | No
     found = find_cohort(graph, cohort, dataset)
     require_dataset(graph, found["dataset"])
     return _write(Path(path), _MEMBERS, [graph.read("cohorts/members", id=found["id"])])
-
-
-def require_folder(path: Path) -> None:
-    if not path.parent.is_dir():
-        raise InputError(f"There is no folder {path.parent} to write {path.name} in.")
-
-
-@contextmanager
-def drafted(path: Path) -> Iterator[Path]:
-    """A place to write, which becomes `path`, for its owner's eyes only, once it is complete."""
-    require_folder(path)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".wardgraph-") as folder:
-        draft = Path(folder) / "draft"
-        yield draft
-        draft.chmod(0o700 if draft.is_dir() else 0o600)
-        draft.replace(path)
 
 
 def _write(path: Path, schema: pa.Schema, batches: Iterable[list[Row]]) -> Export:

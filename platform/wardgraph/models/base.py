@@ -98,11 +98,13 @@ class Model(ABC):
 
     def explain(self, windows: Windows, horizon: int = 0) -> pd.DataFrame:
         """Windows by features: how far the log-odds would fall without that feature's values."""
-        falls = [self.falls(self.cut(batch), horizon) for batch in windows.batches(_BATCH)]
+        falls = [self.risks_and_falls(self.cut(batch))[1][:, horizon] for batch in windows.batches(_BATCH)]
         return pd.DataFrame(np.concatenate([np.empty((0, len(self.features))), *falls]), columns=list(self.features))
 
-    def falls(self, cut: Cut, horizon: int) -> Floats:
-        return self._falls(cut, horizon) * self._calibration[horizon, 0]
+    def risks_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
+        """The risks, and what `explain` gives as windows by horizons by features."""
+        logits, falls = self._logits_and_falls(cut)
+        return calibrated(logits, self._calibration), falls * self._calibration[:, :1]
 
     def save(self) -> bytes:
         """One safetensors document. There is no pickle, so loading a model cannot run code."""
@@ -130,11 +132,11 @@ class Model(ABC):
     def _members(self, fold: int | None) -> slice:
         return slice(None) if fold is None else slice(fold, None, self._folds)
 
-    def _falls(self, cut: Cut, horizon: int) -> Floats:
-        whole, falls = self._logits(cut, None)[:, horizon], np.zeros((len(cut), len(self.features)))
+    def _logits_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
+        whole, falls = self._logits(cut, None), np.zeros((len(cut), self.horizons, len(self.features)))
         for feature in np.unique(cut.feature):
-            falls[:, feature] = whole - self._logits(cut.without(cut.feature == feature), None)[:, horizon]
-        return falls
+            falls[:, :, feature] = whole - self._logits(cut.without(cut.feature == feature), None)
+        return whole, falls
 
     @abstractmethod
     def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:

@@ -46,8 +46,9 @@ class Ensemble(Model):
     def _logits(self, cut: Cut, fold: int | None) -> Floats:
         return np.sum([w * logit(self._parts[kind].risks(cut, fold)) for kind, w in self._weights.items()], axis=0)
 
-    def _falls(self, cut: Cut, horizon: int) -> Floats:
-        return np.sum([w * self._parts[kind].falls(cut, horizon) for kind, w in self._weights.items()], axis=0)
+    def _logits_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
+        parts = [(weight, *self._parts[kind].risks_and_falls(cut)) for kind, weight in self._weights.items()]
+        return np.sum([w * logit(risks) for w, risks, _ in parts], 0), np.sum([w * falls for w, _, falls in parts], 0)
 
     def _state(self) -> tuple[State, Arrays]:
         return {"weights": self._weights}, {kind: as_array(part.save()) for kind, part in self._parts.items()}

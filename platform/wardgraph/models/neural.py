@@ -80,17 +80,18 @@ class NeuralModel(Model):
         members = list(self.members)[self._members(fold)]
         return torch.cat(side_by_side(run, self._passes(cut))).numpy()
 
-    def _falls(self, cut: Cut, horizon: int) -> Floats:
-        """To first order. A feature with no values is all zeros, so that is its input times the gradient."""
+    def _logits_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
+        """To first order. A feature with no values is all zeros, so its fall is its input times the gradient."""
 
-        def run(inputs: tuple[Tensor, ...]) -> Tensor:
-            series = inputs[0].clone().requires_grad_()
-            for member in self.members:
-                member(series, *inputs[1:]).logits[:, horizon].sum().backward()
-            assert series.grad is not None
-            return (series.grad * inputs[0]).sum((1, 3)).double() / len(self.members)
+        def run(inputs: tuple[Tensor, ...]) -> tuple[Tensor, Tensor]:
+            shown = torch.ones(len(inputs[0]), 1, len(self.features), 1, requires_grad=True)
+            series = inputs[0] * shown
+            logits = torch.stack([member(series, *inputs[1:]).logits for member in self.members]).double().mean(0)
+            falls = [torch.autograd.grad(total, shown, retain_graph=True)[0] for total in logits.sum(0)]
+            return logits.detach(), torch.cat(falls, 1)[..., 0].double()
 
-        return torch.cat(side_by_side(run, self._passes(cut))).numpy()
+        logits, falls = zip(*side_by_side(run, self._passes(cut)), strict=True)
+        return torch.cat(logits).numpy(), torch.cat(falls).numpy()
 
     def _passes(self, cut: Cut) -> list[tuple[Tensor, ...]]:
         return list(zip(*(tensor.split(_PASS) for tensor in self.tensors(cut)), strict=True))

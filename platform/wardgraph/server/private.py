@@ -7,7 +7,8 @@ import secrets
 import socket
 import subprocess
 import time
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from wardgraph_cypher.graph import Graph
 log = logging.getLogger(__name__)
 
 USER = "neo4j"
+ADMIN_TOOL = "org.neo4j.cli.AdminTool"
 _START_SECONDS = 180
 _STOP_SECONDS = 120
 _OPENS = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in ("java.nio", "java.io", "sun.nio.ch")]
@@ -74,7 +76,19 @@ class PrivateServer:
                 return self._wait_for_answer(self._launch())
 
     def stop(self) -> ServerStatus:
-        with self._lock(), suppress(psutil.NoSuchProcess):
+        with self._lock():
+            self._halt()
+        return self.status()
+
+    @contextmanager
+    def offline(self) -> Iterator[Path]:
+        """The server's folder, with the server stopped and no other command able to start it."""
+        with self._lock():
+            self._halt()
+            yield self._root
+
+    def _halt(self) -> None:
+        with suppress(psutil.NoSuchProcess):
             if process := self._process():
                 process.terminate()
                 deadline = time.monotonic() + _STOP_SECONDS
@@ -82,7 +96,6 @@ class PrivateServer:
                     if time.monotonic() > deadline:
                         raise OperationalError(f"Neo4j (process {process.pid}) has not stopped.")
                     time.sleep(0.05)
-        return self.status()
 
     def _lock(self) -> FileLock:
         self.home.mkdir(parents=True, exist_ok=True)
@@ -102,17 +115,17 @@ class PrivateServer:
         return ports
 
     def _launch(self) -> psutil.Process:
-        classpath = os.pathsep.join(map(str, jars.fetch(jars.pinned(), jars.cache_folder())))
+        classpath = _classpath()
         log.info("Starting Neo4j in %s", self.home)
         # Neo4j serves its Browser only if `web` exists.
         for folder in ("conf", "import", "logs", "web"):
             (self._root / folder).mkdir(exist_ok=True)
         bolt, http = free_ports(self._ports())
-        _write_private(self._ports_file, json.dumps([bolt, http]))
+        write_private(self._ports_file, json.dumps([bolt, http]))
         settings = private_settings(bolt, http)
-        _write_private(self._root / "conf" / "neo4j.conf", "".join(f"{k}={v}\n" for k, v in settings.items()))
+        write_private(self._root / "conf" / "neo4j.conf", "".join(f"{k}={v}\n" for k, v in settings.items()))
         if not self._password_file.exists():
-            self._set_password(classpath)
+            self._set_password()
         heap = os.environ.get("WARDGRAPH_HEAP", "1500m")
         command = [str(JAVA), f"-Xmx{heap}", "-XX:+UseParallelGC", "-XX:+ExitOnOutOfMemoryError", *_OPENS]
         command += ["-cp", classpath, "org.neo4j.server.CommunityEntryPoint", self._home_flag]
@@ -127,25 +140,20 @@ class PrivateServer:
                 start_new_session=True,
             )
 
-    def _set_password(self, classpath: str) -> None:
+    def _set_password(self) -> None:
         if (self._root / "data" / "databases" / "system").exists():
             raise OperationalError(f"{self._password_file} is missing. Put it back to open this graph.")
         password = secrets.token_hex(24)
         # Other users can read a command line, so the password reaches Java in an argument file.
         arguments = self._root / "arguments"
-        _write_private(arguments, f"org.neo4j.cli.AdminTool dbms set-initial-password {password}")
-        result = subprocess.run(
-            [str(JAVA), "-XX:TieredStopAtLevel=1", "-cp", classpath, f"@{arguments.name}"],
-            cwd=self._root,
-            env=os.environ | {"NEO4J_HOME": str(self._root), "NEO4J_CONF": str(self._root / "conf")},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
+        write_private(arguments, f"{ADMIN_TOOL} dbms set-initial-password {password}")
+        result = run_java(self._root, f"@{arguments.name}")
         arguments.unlink()
         if result.returncode:
-            raise OperationalError(f"Could not set Neo4j's password: {result.stderr.strip()[:200]}")
-        _write_private(self._password_file, password)
+            raise OperationalError(
+                f"Could not set Neo4j's password: {result.stderr.decode(errors='replace').strip()[:200]}"
+            )
+        write_private(self._password_file, password)
 
     def _wait_for_answer(self, process: psutil.Process) -> Graph:
         graph = Graph(f"bolt://{LOOPBACK}:{self._ports()[0]}", USER, self._password_file.read_text().strip())
@@ -171,6 +179,22 @@ class _Exited(OperationalError):
     pass
 
 
+def run_java(root: Path, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    """One of Neo4j's tools, on the server in that folder."""
+    return subprocess.run(
+        [str(JAVA), "-XX:TieredStopAtLevel=1", *_OPENS, "-cp", _classpath(), *arguments],
+        cwd=root,
+        env=os.environ | {"NEO4J_HOME": str(root), "NEO4J_CONF": str(root / "conf")},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        check=False,
+    )
+
+
+def _classpath() -> str:
+    return os.pathsep.join(map(str, jars.fetch(jars.pinned(), jars.cache_folder())))
+
+
 def free_ports(preferred: list[int]) -> list[int]:
     """Distinct free ports: the preferred ones where possible, so that an address survives a restart."""
     with ExitStack() as stack:
@@ -192,7 +216,7 @@ def _is_alive(process: psutil.Process) -> bool:
         return False
 
 
-def _write_private(path: Path, text: str) -> None:
+def write_private(path: Path, text: str) -> None:
     draft = path.with_suffix(".draft")
     draft.touch(mode=0o600)
     draft.write_text(text, encoding="utf-8")

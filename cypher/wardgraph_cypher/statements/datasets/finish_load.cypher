@@ -1,4 +1,7 @@
-MATCH (run:Run {id: $run})
+MATCH (run:Run {id: $run})-[:LOADED]->(d)
+SET d.settled_units = COLLECT {
+  UNWIND coalesce(d.settled_units, []) + $settled AS feature RETURN DISTINCT feature ORDER BY feature
+}
 SET run.finished_at = coalesce(run.finished_at, datetime({epochMillis: $now})),
     run.account = CASE WHEN $changed THEN $account ELSE coalesce(run.account, $account) END
 REMOVE run.unfinished

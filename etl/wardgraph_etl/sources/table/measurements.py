@@ -26,11 +26,12 @@ def find_doubts(staging: Staging, layout: Layout) -> None:
         feature = column.role if column.role in ("height", "weight") else column.feature
         if feature and not column.unit and not column.leave_out and place not in layout.unit_columns:
             plain = " AND ".join(f"({rule}) IS NOT TRUE" for rule, _ in _exceptions(staging, layout, place)) or "true"
-            [(median,)] = staging.db.execute(f"""
-                SELECT median(number(c{place})) FROM {layout.table}
+            [(median, count)] = staging.db.execute(f"""
+                SELECT median(number(c{place})), count(*) FROM {layout.table}
                 WHERE c{place} IS NOT NULL AND left_out IS NULL AND {plain}
             """).fetchall()
-            if median is not None and (units := staging.catalogue[feature].likelier_units(median)):
+            evidence = (count, True) if feature in staging.settled else ()
+            if median is not None and (units := staging.catalogue[feature].likelier_units(median, *evidence)):
                 layout.doubts[place] = units
 
 

@@ -41,6 +41,7 @@ class _Load:
     key: str
     relative: bool
     admissions: Admissions | None
+    feed: Path | None
 
 
 def table(
@@ -50,8 +51,12 @@ def table(
     catalogue: Catalogue,
     relative: bool | None = None,
     admissions: Admissions | None = None,
+    feed: Path | None = None,
 ) -> Source:
-    """A user's own tables. For a dataset that exists, `relative` is its own and `admissions` gives its stays' times."""
+    """A user's own tables. For a dataset that exists, `relative` is its own and `admissions` gives its stays' times.
+
+    In a live feed, a measurement never makes a stay, and `feed` is the folder for a draft mapping.
+    """
     inputs = _inputs(tables)
     expected = {*ROLE_NAMES, *(name_key(name) for rule in mapping.files.values() for name in rule.columns)}
     sheets = [sheet for i in inputs for sheet in (open_file(i, expected) if isinstance(i, Path) else [i])]
@@ -66,7 +71,7 @@ def table(
     if relative is None:
         relative = not any(map(shows_dates, layouts))
     stored = mapping.model_copy(update={"key": key}).model_dump_json(exclude_defaults=True)
-    load = _Load(dataset, inputs, layouts, mapping, stored, key, relative, admissions)
+    load = _Load(dataset, inputs, layouts, mapping, stored, key, relative, admissions, feed)
     return Source("table", f"table/{dataset}", partial(_stage_or_draft, load), relative=relative, mapping=stored)
 
 
@@ -92,7 +97,7 @@ def _stage_or_draft(load: _Load, staging: Staging) -> None:
         _stage(load, staging)
     except NeedsMapping as error:
         try:
-            draft = write_draft(Path(), load.dataset, load.mapping, load.layouts)
+            draft = write_draft(load.feed or Path(), load.dataset, load.mapping, load.layouts)
         except OSError as cause:
             raise InputError(f"{error} A draft mapping could not be written here: {cause.strerror}.") from None
         raise InputError(f"{error} Edit the draft {draft}, then run again with --mapping {draft}.") from None
@@ -166,7 +171,7 @@ def _stage_all_stays(load: _Load, staging: Staging) -> None:
         FROM known_stays GROUP BY stay
     """)
     describing = [one for one in load.layouts if one.has(*DESCRIPTORS) or (one.has("stay") and one.has("patient"))]
-    if not any(layout.rule.adds_stays for layout in describing):
+    if not load.feed and not any(layout.rule.adds_stays for layout in describing):
         keyed = [one for one in load.layouts if one.has("stay") or load.key == "patient"]
         describing += [one for one in keyed if one.measures and one not in describing]
     for layout in sorted(describing, key=lambda layout: not layout.rule.adds_stays):

@@ -1,0 +1,5 @@
+MATCH (d:Dataset)
+WHERE size(d.promotions) > 0 OR d.shadow IS NOT NULL
+RETURN d.id AS dataset, d.model AS model, d.shadow AS shadow, last(d.alert_rates) AS alert_rate,
+       size(d.promotions) AS promotions
+ORDER BY dataset

@@ -1,0 +1,2 @@
+MATCH (run:Run {id: $id})
+SET run += $properties, run.finished_at = datetime({epochMillis: $now})

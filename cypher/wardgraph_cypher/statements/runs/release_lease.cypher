@@ -1,0 +1,4 @@
+MATCH (l:Lease {id: $schedule})
+SET l._lock = true REMOVE l._lock
+WITH l WHERE l.holder = $holder
+REMOVE l.holder, l.expires_at

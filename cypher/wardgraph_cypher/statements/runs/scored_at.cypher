@@ -1,0 +1,2 @@
+MATCH (s:Schedule {dataset: $dataset})
+RETURN max(s.scored_at.epochMillis) AS at

@@ -1,0 +1,88 @@
+"""The private server's whole graph as one file: Neo4j's own dump. Community dumps only while stopped."""
+
+import logging
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from wardgraph.connection import private_server
+from wardgraph.files import drafted, require_folder
+from wardgraph.server.private import ADMIN_TOOL, PrivateServer, run_java
+from wardgraph_cypher.errors import InputError, OperationalError, WardgraphError
+from wardgraph_cypher.migrations import migrate
+
+log = logging.getLogger(__name__)
+
+_DUMP = "neo4j.dump"
+
+
+@dataclass(frozen=True)
+class Backup:
+    path: Path
+    bytes: int
+
+
+def backup(path: Path | str, replace: bool = False) -> Backup:
+    """The server is down for the few seconds of the dump. A scheduler waits that out."""
+    server, path = private_server(), Path(path).absolute()
+    require_folder(path)
+    if path.is_dir() or (path.exists() and not replace):
+        raise InputError(f"{path} exists. Choose another name, or give --replace to overwrite a file.")
+    was_running = server.status().running
+    # A store that was not closed cleanly must recover before it can be dumped.
+    server.start()
+    try:
+        with server.offline() as root, drafted(path) as draft:
+            log.info("Dumping the graph")
+            if failure := _admin(root, "dump", f"--to-path={draft.parent}"):
+                raise OperationalError(f"Neo4j could not dump the graph: {failure}")
+            (draft.parent / _DUMP).rename(draft)
+    finally:
+        if was_running:
+            server.start()
+    return Backup(path, path.stat().st_size)
+
+
+def restore(path: Path | str, replace: bool = False) -> Backup:
+    """The graph that is there is kept until the backup has been unpacked and opened."""
+    server, path = private_server(), Path(path).absolute()
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    with server.connect() as graph:
+        if not replace and not graph.read("questions/is_empty")[0]["empty"]:
+            raise InputError(f"The graph in {server.home} is not empty. Give --replace to overwrite it.")
+    with tempfile.TemporaryDirectory(dir=server.home, prefix="restoring-") as folder:
+        scratch = Path(folder)
+        log.info("Unpacking the backup")
+        (scratch / _DUMP).symlink_to(path)
+        (scratch / "conf").mkdir()
+        (scratch / "conf" / "neo4j.conf").touch()
+        if failure := _admin(scratch, "load", f"--from-path={scratch}"):
+            raise InputError(f"{path} is not a whole Wardgraph backup, and the graph is unchanged: {failure}")
+        _swap(server, scratch / "data", keep_login=True)
+        try:
+            with server.connect() as graph:
+                migrate(graph)
+        except (WardgraphError, KeyboardInterrupt):
+            _swap(server, scratch / "data", keep_login=False)
+            raise
+    return Backup(path, path.stat().st_size)
+
+
+def _swap(server: PrivateServer, other: Path, keep_login: bool) -> None:
+    with server.offline() as root:
+        data, aside = root / "data", root / "data-replaced"
+        if keep_login:
+            for part in ("databases/system", "transactions/system", "dbms"):
+                shutil.copytree(data / part, other / part, dirs_exist_ok=True)
+        data.rename(aside)
+        other.rename(data)
+        aside.rename(other)
+
+
+def _admin(root: Path, *arguments: str) -> str | None:
+    """Why it failed, if it did."""
+    result = run_java(root, ADMIN_TOOL, "database", *arguments, "neo4j")
+    lines = (result.stderr or result.stdout).decode(errors="replace").strip().splitlines() or ["no reason given"]
+    return next((line for line in lines if "fail" in line.lower()), lines[0])[:200] if result.returncode else None

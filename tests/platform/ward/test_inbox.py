@@ -1,0 +1,115 @@
+import os
+import time
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+import pandas as pd
+import pytest
+
+import wardgraph
+from tests.support import one, rows
+
+NAMES = (f"live{number}" for number in count())
+
+
+def ago(hours):
+    return (datetime.now(UTC).replace(minute=0, second=0, microsecond=0) - timedelta(hours=hours)).isoformat()
+
+
+class Feed:
+    def __init__(self, graph, folder):
+        self.graph, self.folder, self.dataset = graph, folder, next(NAMES)
+
+    def drop(self, name, text):
+        (self.folder / name).write_text(text)
+        os.utime(self.folder / name, (time.time() - 5,) * 2)
+        time.sleep(0.01)
+
+    def admit(self, stay):
+        self.drop("stays.csv", f"stay_id,admission time,age\n{stay},{ago(30)},70\n")
+
+    def measure(self, stay, hours, lactate):
+        self.drop("labs.csv", f"stay_id,time,lactate\n{stay},{ago(hours)},{lactate}\n")
+
+    def tick(self):
+        return wardgraph.score(self.graph, self.dataset, "m", inbox=self.folder)
+
+    def values(self):
+        series = "MATCH (:Stay {dataset: $d})-[:MEASURED]->(x) UNWIND x.values AS v RETURN collect(v)"
+        return one(self.graph, series, d=self.dataset)
+
+    def risks(self):
+        return wardgraph.query(self.graph, "trajectory", stay=f"{self.dataset}/1", horizon=24)
+
+
+@pytest.fixture
+def feed(graph, tmp_path):
+    feed = Feed(graph, tmp_path)
+    feed.admit(1)
+    assert feed.tick().not_scored == {"no measurements yet": 1}
+    return feed
+
+
+def test_a_value_counts_from_its_arrival_and_a_correction_changes_only_later_scores(feed):
+    feed.measure(1, 5, 1.0)
+    assert feed.tick().scored == 1
+    assert wardgraph.score(feed.graph, feed.dataset, "m", at=ago(2)).not_scored == {"no measurements yet": 1}
+    before = feed.risks()
+    feed.measure(1, 5, 12.0)
+    feed.tick()
+    after = feed.risks()
+    pd.testing.assert_frame_equal(after.iloc[:-1], before)
+    assert after["probability"].iloc[-1] > before["probability"].iloc[-1]
+
+    feed.measure(1, 5, 1.0)
+    assert feed.tick().inbox.new_values == 0 and feed.values() == [1.0, 12.0]
+
+
+def test_a_row_waits_for_its_stay_and_a_closed_stay_leaves_the_ward(feed):
+    feed.measure(2, 3, 4.0)
+    early = feed.tick()
+    assert (early.stays, early.inbox.files_waiting, feed.values()) == (1, 1, [])
+    feed.admit(2)
+    feed.drop("outcomes.csv", f"stay_id,outcome,discharge time\n1,discharge,{ago(0)}\n")
+    later = feed.tick()
+    assert (later.stays, later.scored, later.inbox.files_waiting, feed.values()) == (1, 1, 0, [4.0])
+    assert wardgraph.query(feed.graph, "highest-risk", dataset=feed.dataset)["stay"].tolist() == [f"{feed.dataset}/2"]
+
+
+def test_half_written_files_wait(feed):
+    feed.drop("cut.csv", f"stay_id,time,lactate\n1,{ago(3)},1")
+    feed.drop("cut.parquet", "PAR1 and no end")
+    feed.drop("labs.csv.part", f"stay_id,time,lactate\n1,{ago(2)},2\n")
+    feed.measure(1, 1, 3.0)
+    with (feed.folder / "labs.csv").open("a"):
+        assert feed.tick().inbox.files_waiting == 3 and feed.values() == []
+    feed.drop("cut.csv", f"stay_id,time,lactate\n1,{ago(3)},1.5\n")
+    assert feed.tick().inbox.files_loaded == 2 and sorted(feed.values()) == [1.5, 3]
+
+
+def test_a_bad_file_is_set_aside_with_its_reason_and_the_tick_goes_on(feed, caplog):
+    feed.drop("Smith.csv", f"stay_id,outcome,discharge time\n1,eloped,{ago(1)}\n")
+    feed.measure(1, 1, 3.0)
+    result = feed.tick()
+    assert (result.inbox.files_rejected, result.scored) == (1, 1)
+    [parcel] = (feed.folder / "rejected").iterdir()
+    assert (parcel / "Smith.csv").exists() and "'eloped' is not known" in (parcel / "notes/reason.txt").read_text()
+    assert "set aside" in caplog.text and "eloped" not in caplog.text and "Smith" not in caplog.text
+
+
+def test_a_load_that_was_cut_short_is_finished_by_the_next_tick(feed):
+    feed.measure(1, 1, 3.0)
+    feed.tick()
+    parcel = max((feed.folder / "done").iterdir())
+    parcel.rename(feed.folder / "loading" / parcel.name)
+    last = "MATCH (r:Run)-[:LOADED]->({id: $d}) WITH r ORDER BY r.started_at DESC LIMIT 1"
+    rows(feed.graph, f"{last} SET r.unfinished = true REMOVE r.finished_at", d=feed.dataset)
+    assert feed.tick().scored == 1 and feed.values() == [3.0]
+
+
+def test_a_lone_extreme_value_is_doubted_only_until_the_feed_has_shown_its_unit(feed):
+    feed.measure(1, 3, 14.0)
+    assert feed.tick().inbox.files_rejected == 1
+    feed.measure(1, 2, 1.0)
+    feed.drop("more.csv", f"stay_id,time,lactate\n1,{ago(1)},15\n")
+    assert feed.tick().inbox.files_rejected == 0 and feed.values() == [1, 15]

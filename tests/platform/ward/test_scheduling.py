@@ -1,0 +1,152 @@
+import json
+import os
+import signal
+import subprocess
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import httpx
+import numpy as np
+import pytest
+
+import wardgraph
+from tests.support import COMMAND, command, faults_in_risks, one, rows, snapshot
+from wardgraph.ward.timetable import Timetable
+from wardgraph.web.guard import read_token
+from wardgraph_cypher import times
+
+
+@contextmanager
+def scheduler(*options):
+    arguments = ["schedule", "--dataset", "ward", "--model", "m", "--lease", "2", "--json", *options]
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def logged(process, start):
+    """Its next log line that starts so. Every line is JSON."""
+    return next(line for line in map(json.loads, process.stderr) if line["message"].startswith(start))
+
+
+def ticks(graph, status):
+    return one(
+        graph,
+        "MATCH (r:Run {kind: 'tick', status: $s}) WITH r ORDER BY r.as_of RETURN collect(r.as_of.epochMillis)",
+        s=status,
+    )
+
+
+def test_cron_means_what_crontab_means():
+    def following(text, moment):
+        return f"{times.to_datetime(Timetable.cron(text).after(times.to_millis(moment))):%a %d %H:%M}"
+
+    assert following("30 2 * * 0", "2026-10-21") == following("30 2 * * 7", "2026-10-21") == "Sun 25 02:30"
+    assert following("30 2 * * *", "2026-10-25T02:30Z") == "Mon 26 02:30"
+    assert following("0 0 1 * 5", "2026-10-21") == "Fri 23 00:00"
+    hourly = Timetable.cron("@hourly")
+    assert [hourly.latest(times.HOUR + offset) for offset in (-1, 0, 999)] == [0, times.HOUR, times.HOUR]
+    for text in ("61 * * * *", "0 0 30 2 *", "often"):
+        with pytest.raises(wardgraph.InputError, match="not a crontab time"):
+            Timetable.cron(text)
+
+
+def test_missed_ticks_are_caught_up_newest_first_or_recorded(graph):
+    newest = times.to_millis(wardgraph.schedule(graph, "ward", "m", "1d", ticks=1).last_tick)
+    rows(graph, "MATCH (r:Run {kind: 'tick'}) DELETE r")
+    rows(graph, "MATCH (s:Schedule) SET s.planned_until = s.planned_until - duration('P10D')")
+    wardgraph.schedule(graph, "ward", "m", "1d", ticks=3, catch_up=2)
+    order = "MATCH (r:Run {kind: 'tick', status: 'done'}) RETURN r.as_of.epochMillis ORDER BY r.started_at"
+    assert rows(graph, order) == [(newest - days * times.DAY,) for days in range(3)]
+    [ward] = wardgraph.status(graph).wards.to_dict("records")
+    assert (ward["up_to_date"], ward["ticks_missed"], ward["ticks_owed"]) == (True, 7, 0)
+    assert not faults_in_risks(graph)
+
+
+def test_status_fails_before_any_scoring_and_once_a_tick_is_late(graph):
+    assert command("status").returncode == 1
+    wardgraph.score(graph, "ward", "m")
+    assert (result := command("status")).returncode == 0 and "up to date" in result.stdout
+    rows(graph, "MATCH (s:Schedule) SET s.late_after = datetime() - duration('PT1S')")
+    assert wardgraph.status(graph).summary == "Scoring is late for ward."
+
+
+def test_a_standby_repeats_nothing_takes_over_after_a_kill_and_ends_cleanly(graph):
+    with scheduler("--every", "1s") as first:
+        logged(first, "Tick")
+        with scheduler("--every", "1s", "--port", "0") as second:
+            address = logged(second, "Listening").pop("message").split()[-1]
+            time.sleep(2)
+            assert one(graph, "MATCH (r:Run {kind: 'tick'}) RETURN max(r.attempts)") == 1
+            while not ticks(graph, "running"):
+                pass
+            first.kill()
+            for _ in range(6):
+                logged(second, "Tick")
+            with httpx.Client(base_url=address, trust_env=False) as client:
+                assert client.get("/health").status_code == client.get("/metrics").status_code == 401
+                client.headers["Authorization"] = f"Bearer {read_token()}"
+                assert client.get("/health").json()["up_to_date"]
+                assert 'wardgraph_scheduler_running{cohort="",dataset="ward"} 1.0' in client.get("/metrics").text
+            second.terminate()
+            assert json.loads(second.communicate(timeout=60)[0])["ticks"] >= 6 and second.returncode == 0
+    assert not wardgraph.status(graph).wards["scheduler_running"][0]
+    assert set(np.diff(sorted(ticks(graph, "done") + ticks(graph, "due")))) == {1000}
+    assert not ticks(graph, "running") and not faults_in_risks(graph)
+
+
+@pytest.fixture
+def own_server(monkeypatch, tmp_path, small_hpo):
+    for name in [name for name in os.environ if name.startswith("NEO4J_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("WARDGRAPH_HOME", str(tmp_path / "a home"))
+    try:
+        with wardgraph.connect() as graph:
+            wardgraph.load_hpo(graph, small_hpo)
+            wardgraph.load_simulated(graph, "ward", stays=150, seed=1)
+            wardgraph.embed_transe(graph)
+            wardgraph.train(graph, "logistic", "ward", "m", settings={"members": 1})
+            yield graph
+    finally:
+        wardgraph.PrivateServer().stop()
+
+
+def test_a_killed_server_is_waited_out_and_a_backup_brings_everything_back(own_server, tmp_path):
+    graph, file = own_server, tmp_path / "ward backup.dump"
+    with ThreadPoolExecutor(1) as pool:
+        stop = threading.Event()
+        service = pool.submit(wardgraph.schedule, graph, "ward", "m", "2s", stop=stop, lease=2)
+        try:
+            while not ticks(graph, "running"):
+                pass
+            os.kill(wardgraph.PrivateServer().status().pid, signal.SIGKILL)
+            killed, deadline = times.now(), time.monotonic() + 120
+            while time.monotonic() < deadline:
+                try:
+                    if max(ticks(graph, "done"), default=0) > killed and not ticks(graph, "due"):
+                        break
+                except wardgraph.OperationalError:
+                    time.sleep(0.5)
+        finally:
+            stop.set()
+    assert service.result().ticks > 2 and set(np.diff(ticks(graph, "done"))) == {2000}
+    assert not faults_in_risks(graph)
+
+    before = snapshot(graph)
+    wardgraph.backup(file)
+    assert file.stat().st_mode & 0o077 == 0
+    wardgraph.delete_dataset(graph, "ward")
+    assert one(graph, "RETURN COUNT { (:Risk|Alert|Run|Schedule|Lease) }") == 0
+    with pytest.raises(wardgraph.InputError, match="not empty"):
+        wardgraph.restore(file)
+    (tmp_path / "cut.dump").write_bytes(file.read_bytes()[:20_000])
+    with pytest.raises(wardgraph.InputError, match="graph is unchanged"):
+        wardgraph.restore(tmp_path / "cut.dump", replace=True)
+    wardgraph.restore(file, replace=True)
+    graph.recover()
+    assert snapshot(graph) == before
+    assert len(wardgraph.query(graph, "similar-terms", term="HP:0001919")) == 10
