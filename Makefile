@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint lock docs
 
 install: $(INSTALLED)
 
@@ -30,3 +30,6 @@ lint: install
 lock: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate -o requirements-dev.txt
+
+docs: install
+	$(BIN)/python -m wardgraph_cypher.labels > docs/schema.md

@@ -55,7 +55,7 @@ class PlainKgdal(nn.Module):
 
 
 def train_plain(like: Kgdal, folds: Folds, inputs: list[Tensor], horizon: int) -> PlainKgdal:
-    settings, random, network = like.settings, np.random.default_rng(0), PlainKgdal(like)
+    settings, random, network = Kgdal().settings, np.random.default_rng(0), PlainKgdal(like)
     learn, held = np.flatnonzero(folds.fold != 0), np.flatnonzero(folds.fold == 0)
     held = held[folds.samples[held].telling_rows(2048, random)]
     labels = torch.tensor(folds.samples.labels[:, horizon]).float()

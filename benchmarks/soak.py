@@ -29,7 +29,7 @@ _OWED = "RETURN COUNT { (r:Run {kind: 'tick'}) WHERE r.status IN ['due', 'runnin
 class Scheduler(subprocess.Popen[bytes]):
     def __init__(self, inbox: Path) -> None:
         self.log = inbox.parent / f"{time.time_ns()}.log"
-        options = f"schedule --dataset ward --every 1s --lease 1 --catch-up 5 --inbox {inbox}".split()
+        options = f"schedule --dataset ward --every 3s --lease 1 --catch-up 1000 --inbox {inbox}".split()
         with self.log.open("wb") as log:
             super().__init__([sys.executable, "-m", "wardgraph", *options], stdout=log, stderr=log)
 
@@ -51,6 +51,7 @@ def wait_until(condition: Callable[[], object]) -> None:
 
 def soak(graph: Graph, inbox: Path, schedulers: list[Scheduler], kills: int) -> None:
     chance, hit = random.Random(0), Counter[str]()
+    done = 0
     stay = one(graph, "MATCH (s:Open) RETURN min(s.source_id)")
     for number in range(kills):
         if number % 4 == 0:
@@ -58,12 +59,16 @@ def soak(graph: Graph, inbox: Path, schedulers: list[Scheduler], kills: int) -> 
                 f"stay_id,time,glucose\n{stay},{datetime.now(UTC).isoformat()},{100 + number}\n"
             )
             os.utime(inbox / f"{number}.csv", (0, 0))
+        # A new leader's first tick is spent warming up, so one is let finish.
+        finished = "RETURN COUNT { (:Run {kind: 'tick', status: 'done'}) }"
+        wait_until(lambda finished=finished, done=done: one(graph, finished) > done)
         since = time.time_ns() // 1_000_000
         running = "RETURN EXISTS { (r:Run {status: 'running'}) WHERE r.started_at.epochMillis >= $since }"
         wait_until(
             lambda since=since, running=running: one(graph, running, since=since) and any(s.leads() for s in schedulers)
         )
-        time.sleep(chance.uniform(0, 0.5))
+        done = one(graph, finished)
+        time.sleep(chance.uniform(0, 0.4))
         if number % 12 == 11:
             os.kill(wardgraph.PrivateServer().status().pid, signal.SIGKILL)
             hit["Neo4j"] += 1
@@ -79,7 +84,9 @@ def soak(graph: Graph, inbox: Path, schedulers: list[Scheduler], kills: int) -> 
         scheduler.wait()
     glucose = one(graph, "MATCH (x:Series {feature: 'glucose'}) UNWIND x.values AS v RETURN collect(v)")
     runs = rows(graph, "MATCH (r:Run {kind: 'tick'}) RETURN r.status, sum(r.ticks), sum(toInteger(r.attempts > 1))")
-    span = one(graph, "MATCH (r:Run {kind: 'tick'}) RETURN max(r.as_of.epochSeconds) - min(r.as_of.epochSeconds) + 1")
+    span = one(
+        graph, "MATCH (r:Run {kind: 'tick'}) RETURN (max(r.as_of.epochSeconds) - min(r.as_of.epochSeconds)) / 3 + 1"
+    )
     print(f"killed: {dict(hit)}; status, ticks and those begun again: {runs}")
     print(f"risks: {one(graph, 'RETURN COUNT { (:Risk) }'):,}; faults: {faults_in_risks(graph)}")
     assert not faults_in_risks(graph) and sum(ticks for _, ticks, _ in runs) == span

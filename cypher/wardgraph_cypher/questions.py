@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,9 @@ _FOLDER = Path(__file__).parent / "library"
 # `// $name: type` then `?` if optional or `=default`, then a description.
 _PARAMETER = re.compile(r"^// \$(\w+): (\w+)(\?)?(?:=(\S+))? (.+)$", re.MULTILINE)
 _TYPES: dict[str, Callable[[Any], object]] = {
-    "dataset": str,
-    "model": str,
-    "stay": str,
-    "term": str,
+    **dict.fromkeys(["dataset", "model", "stay", "term", "feature", "cohort", "text"], str),
     "time": lambda value: times.to_datetime(times.to_millis(value)).isoformat(),
-    "integer": int,
+    "integer": lambda value: range(2**31).index(int(value)),
     "flag": lambda value: bool(["false", "true"].index(str(value).lower())),
     "horizon": lambda value: value if value == "hospital" else int(value),
 }
@@ -54,7 +52,19 @@ class Question:
                 raise InputError(f"{value!r} does not suit {name} ({parameter.description}).") from None
         return values
 
+    def for_pasting(self) -> str:
+        """With the defaults written in, since other clients have none. Only required parameters are left to set."""
 
+        def filled(match: re.Match[str]) -> str:
+            parameter = self.parameters[match[1]]
+            return match[0] if parameter.required else parameter.default or "null"
+
+        notes = [f"// ${p.name}: {p.description}\n" for p in self.parameters.values() if p.required]
+        statement = re.sub(r"\$(\w+)", filled, _PARAMETER.sub("", self.cypher)).partition("\n")[2].lstrip()
+        return f"// {self.name}\n// {self.summary}\n{''.join(notes)}{statement}"
+
+
+@cache
 def library() -> dict[str, Question]:
     questions = {}
     for path in sorted(_FOLDER.glob("*.cypher")):

@@ -50,13 +50,14 @@ def load(graph: Graph, source: Source, dataset: str, features: Path | str | None
     `features` names a TOML file that extends the catalogue.
     """
     loaded = add(graph, source, dataset, read_catalogue(graph, Path(features) if features else None))
+    refresh_cohorts(graph, dataset)
     number = [row["id"] for row in graph.read("datasets/loads", dataset=dataset)].index(loaded.run) + 1
     report = dataset_report(graph, dataset, number)
     return replace(report, new_values=loaded.new_values, corrected_values=loaded.corrected_values)
 
 
 def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arrival: int | None = None) -> Loaded:
-    """A load without the dataset's totals, whose cost would grow with its history.
+    """A load without the dataset's totals and cohorts, whose cost would grow with its history.
 
     For a live feed, `arrival` is when the values that have no report time became known.
     """
@@ -80,6 +81,7 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
             properties=properties | {"source": source.name},
             mapping=source.mapping,
             run=run,
+            live=arrival is not None,
             now=times.now(),
         )
         write_stays(graph, staging, dataset, source.simulated)
@@ -89,7 +91,6 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
     graph.write(
         "datasets/finish_load", run=run, account=account, changed=new > 0, settled=found.pop("settled"), now=times.now()
     )
-    refresh_cohorts(graph, dataset)
     return Loaded(run, new, corrected, **found)
 
 

@@ -32,6 +32,7 @@ from .queries import list_queries as list_queries
 from .queries import query as query
 from .server.backups import backup as backup
 from .server.backups import restore as restore
+from .server.neo4j_browser import browser as browser
 from .server.private import PrivateServer as PrivateServer
 from .table_loads import load_table as load_table
 from .tasks import Task as Task
@@ -49,4 +50,6 @@ from .ward.scheduling import schedule as schedule
 from .ward.scoring import score as score
 from .ward.watching import acknowledge_alert as acknowledge_alert
 from .ward.watching import list_alerts as list_alerts
+from .ward.watching import retire as retire
 from .ward.watching import status as status
+from .web.app import serve as serve

@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack
 
 from wardgraph.server.private import PrivateServer
-from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.errors import InputError, OperationalError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.migrations import migrate as migrate
 
@@ -31,8 +31,20 @@ def connect(*, migrated: bool = True) -> Graph:
         graph = server.connect()
         graph.start_server = server.start
     with ExitStack() as on_failure:
-        on_failure.enter_context(graph).ping()
-        if migrated:
-            migrate(graph)
+        on_failure.enter_context(graph)
+        try:
+            _open(graph, migrated)
+        except OperationalError:
+            if uri:
+                raise
+            # The private server died just after it answered.
+            graph.recover()
+            _open(graph, migrated)
         on_failure.pop_all()
     return graph
+
+
+def _open(graph: Graph, migrated: bool) -> None:
+    graph.ping()
+    if migrated:
+        migrate(graph)

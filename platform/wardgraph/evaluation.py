@@ -9,7 +9,7 @@ from wardgraph.eligibility import reasons
 from wardgraph.metrics import RANKING, Bootstrap, interval
 from wardgraph.registry import Trained, read_model
 from wardgraph.selection import select
-from wardgraph.splits import patient_marks
+from wardgraph.splits import known_roles
 from wardgraph.study import Study
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
@@ -48,10 +48,11 @@ def evaluate(graph: Graph, model: str, dataset: str | None = None, cohort: str |
 
 def evaluate_study(trained: Trained, dataset: Dataset, study: Study) -> Evaluation:
     stays, samples = study.stays, study.samples
-    roles = patient_marks(dataset, stays).map(lambda mark: trained.roles.get(mark, "unseen")).to_numpy()
+    roles = known_roles(trained.roles, dataset, stays).to_numpy(copy=True)
     present = set(roles[samples.windows.stay])
-    choices = ("test", "validation") if dataset.id == trained.dataset else ("test", "unseen", "validation")
-    protocol = next((role for role in choices if role in present), None)
+    if dataset.id != trained.dataset and "unseen" in present:
+        roles[roles == "test"], present = "unseen", present - {"test"}
+    protocol = next((role for role in ("test", "unseen", "validation") if role in present), None)
     if protocol is None:
         raise InputError(f"Model {trained.name!r} was trained on every patient of dataset {dataset.id!r}.")
     samples = samples[roles[samples.windows.stay] == protocol]
@@ -76,6 +77,6 @@ def evaluate_study(trained: Trained, dataset: Dataset, study: Study) -> Evaluati
         stays=evaluated,
         stays_left_out=len(stays) - chosen,
         stays_without_a_labelled_time=chosen - evaluated,
-        missing_inputs=sorted(set(trained.model.features) - set(stays.features)),
+        missing_inputs=sorted({*trained.model.features, *trained.profile.statics} - {*stays.features, *stays.statics}),
         metrics=pd.DataFrame(metrics),
     )

@@ -1,26 +1,28 @@
-"""The KGDAL paper's figures, as files."""
+"""Both papers' figures, as files."""
 
+import json
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
+from wardgraph.canvas import COLOURS, caution, new_figure
+from wardgraph.comparison.curves import CURVES, draw_curves, draw_epochs
 from wardgraph.explanations import Explanation, explain
 from wardgraph.files import drafted
 from wardgraph.queries import query
 from wardgraph.registry import model_name
+from wardgraph.results import to_json_value
 from wardgraph.term_map import TermMap, map_terms
 from wardgraph.trajectories import Clusters, cluster_trajectories
 from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_cypher.graph import Graph
 
-COLOURS = [
-    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5d3a9b", "#8c6d31"),
-    *("#117733", "#882255", "#44aa99", "#999933", "#332288", "#aa4499", "#777777"),
-]
 _NEEDS = {"subtree": None, "tsne": None, "clusters": "dataset", "trajectory": "stay", "attention": "stay"}
+_NEEDS |= dict.fromkeys([*CURVES, "epochs"], "comparison")
 _OUTCOMES = {"death": COLOURS[1], "discharge": COLOURS[0], "open": "0.6"}
 
 
@@ -38,8 +40,11 @@ def plot(
     stay: str | None = None,
     model: str | None = None,
     at: datetime | str | None = None,
+    comparison: object = None,
 ) -> Plot:
-    """Draw subtree, tsne, clusters (of a dataset), trajectory or attention (of a stay), as PNG, SVG or PDF."""
+    """Draw a PNG, SVG or PDF: subtree or tsne; clusters, of a dataset; trajectory or attention, of a stay; or roc,
+    precision-recall, calibration, decision or epochs, of what `compare` returned or the JSON that it wrote.
+    """
     path = Path(path)
     if kind not in _NEEDS:
         raise unknown("figure", kind, _NEEDS)
@@ -51,6 +56,8 @@ def plot(
         figure = _trajectory(graph, stay, model_name(graph, model, stay.partition("/")[0]))
     elif kind == "attention" and stay:
         figure = _attention(explain(graph, stay, at, model))
+    elif _NEEDS[kind] == "comparison" and comparison is not None:
+        figure = _compared(kind, comparison)
     elif _NEEDS[kind]:
         raise InputError(f"The figure {kind} needs --{_NEEDS[kind]}.")
     else:
@@ -60,11 +67,25 @@ def plot(
     return Plot(kind, path)
 
 
-def new_figure(width: float, height: float, simulated: bool) -> Figure:
-    figure = Figure((width, height), layout="constrained")
-    if simulated:
-        figure.suptitle("SIMULATED data", color=COLOURS[1], fontweight="bold")
-    return figure
+def _compared(kind: str, comparison: object) -> Figure:
+    try:
+        is_file = isinstance(comparison, Path | str)
+        found = (
+            json.loads(Path(str(comparison)).with_suffix(".json").read_bytes())
+            if is_file
+            else to_json_value(comparison)
+        )
+        metrics, rows = (pd.DataFrame(found[name]) for name in ("metrics", "epochs" if kind == "epochs" else "curves"))
+        mark = caution(found["simulated"], found["retrospective"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{comparison} is not the JSON that `wardgraph compare` writes.") from None
+    if rows.empty:
+        raise InputError(f"The comparison has no {kind}. Only networks have epochs.")
+    return (
+        draw_epochs(rows, metrics, mark)
+        if kind == "epochs"
+        else draw_curves(rows[rows["curve"] == kind], metrics, mark)
+    )
 
 
 def _group_colours(terms: TermMap) -> dict[str, str]:
@@ -72,7 +93,7 @@ def _group_colours(terms: TermMap) -> dict[str, str]:
 
 
 def _subtree(terms: TermMap) -> Figure:
-    figure, colours = new_figure(9, 0.16 * len(terms.tree) + 0.5, False), _group_colours(terms)
+    figure, colours = new_figure(9, 0.16 * len(terms.tree) + 0.5, None), _group_colours(terms)
     axes, line = figure.subplots(), {term: number for number, term in enumerate(terms.tree["term"])}
     for number, row in enumerate(terms.tree.to_dict("records")):
         style = {"color": colours.get(row["group"], "0.5"), "fontweight": "bold" if row["group"] in colours else None}
@@ -86,7 +107,7 @@ def _subtree(terms: TermMap) -> Figure:
 
 
 def _tsne(terms: TermMap) -> Figure:
-    figure, colours = new_figure(11, 6, False), _group_colours(terms)
+    figure, colours = new_figure(11, 6, None), _group_colours(terms)
     axes, distance = figure.subplots(), terms.groups.set_index("group")["distance"]
     for group, colour in colours.items():
         own = terms.terms[terms.terms["group"] == group]
@@ -99,7 +120,7 @@ def _tsne(terms: TermMap) -> Figure:
 
 def _clusters(clusters: Clusters) -> Figure:
     count = clusters.stays["cluster"].max()
-    figure = new_figure(3.2 * count, 3.8, clusters.simulated)
+    figure = new_figure(3.2 * count, 3.8, caution(clusters.simulated))
     panels = figure.subplots(1, count, sharey=True, squeeze=False)[0]
     for axes, (_, own) in zip(panels, clusters.stays.groupby("cluster"), strict=True):
         for risks, outcome in zip(own["risks"], own["outcome"], strict=True):
@@ -114,7 +135,7 @@ def _trajectory(graph: Graph, stay: str, model: str) -> Figure:
     if risks.empty or risks["probability"].isna().all():
         raise InputError(f"Stay {stay!r} has no risks from model {model!r}. Run `wardgraph score --backfill` first.")
     risks = risks.dropna(subset="probability")
-    figure = new_figure(9, 4, bool(risks["simulated"].any()))
+    figure = new_figure(9, 4, caution(bool(risks["simulated"].any())))
     axes = figure.subplots()
     for colour, (horizon, own) in zip(COLOURS, risks.groupby("horizon"), strict=False):
         hours = (own["as_of"] - own["as_of"].min()).dt.total_seconds() / 3600
@@ -133,7 +154,7 @@ def _attention(explanation: Explanation) -> Figure:
     if explanation.attention is None:
         raise InputError(f"Model {explanation.model!r} is not a KGDAL, so it has no attention map.")
     table = explanation.attention.pivot(index="group", columns="hours_before", values="attention")
-    figure = new_figure(11, 1.8 + 0.35 * len(table), explanation.simulated)
+    figure = new_figure(11, 1.8 + 0.35 * len(table), caution(explanation.simulated))
     axes = figure.subplots()
     figure.colorbar(axes.pcolormesh(-table.columns.to_numpy(), np.arange(len(table)), table, cmap="Blues", vmin=0))
     axes.set(yticks=range(len(table)), yticklabels=table.index, xlabel="Hours from the score")

@@ -46,6 +46,10 @@ class Knowledge:
 
         graph = self._graph
         embedding = find_embedding(graph, name)
+        if embedding.datasets:
+            raise InputError(
+                f"Embedding {name!r} learned from patients, held-out ones among them, so no model may use it."
+            )
         target = current_term(graph, target or embedding.settings.get("target", DEFAULT_TARGET))
         terms = self.terms(features)
         if own is not None:

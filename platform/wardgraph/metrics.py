@@ -62,6 +62,11 @@ class Bootstrap:
         if not 0 < labels.sum() < len(labels):
             return figures
         for name, inputs, offset in zip(figures, (np.stack([z, z**0]), z[None] ** 0), (0, z), strict=True):
+            # Where deaths and survivors do not overlap, no slope is finite.
+            if len(inputs) > 1 and not (
+                z[labels > 0].min() < z[labels == 0].max() and z[labels == 0].min() < z[labels > 0].max()
+            ):
+                continue
             line, width = _logistic(inputs, offset, labels), len(inputs)
             fitted = expit(line @ inputs + offset)
             curvature = (inputs[:, None] * inputs * fitted * (1 - fitted)).reshape(width**2, -1)

@@ -7,8 +7,8 @@ import numpy as np
 from wardgraph.alerting import alert_rates
 from wardgraph.arrays import Floats
 from wardgraph.models.base import Model
+from wardgraph.models.samples import Folds
 from wardgraph.tasks import Task
-from wardgraph.windows import Windows
 
 _MOST_WINDOWS = 50_000
 _BINS = 5
@@ -36,12 +36,13 @@ class Profile:
     """`inputs` has each feature's latest value. `risk` and `alert_rates` are at the first horizon."""
 
     inputs: dict[str, Spread]
+    statics: list[str]
     risk: Spread
     alert_rates: list[tuple[float, float]]
 
 
-def profile(model: Model, task: Task, validation: Windows) -> Profile:
-    windows = validation[:_MOST_WINDOWS]
+def profile(model: Model, task: Task, folds: Folds, statics: list[str]) -> Profile:
+    windows = folds.samples.windows[folds.fold == 0][:_MOST_WINDOWS]
     risks, latest = model.predict(windows, fold=0)[:, 0], windows.latest(model.features)
     inputs = {feature: Spread.of(values) for feature, values in zip(model.features, latest.T, strict=True)}
-    return Profile(inputs, Spread.of(risks), alert_rates(task, windows, risks))
+    return Profile(inputs, statics, Spread.of(risks), alert_rates(task, windows, risks))

@@ -8,7 +8,7 @@ from neo4j import time as temporal
 
 from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_cypher.graph import Graph
-from wardgraph_cypher.questions import library
+from wardgraph_cypher.questions import Question, library
 
 
 def list_queries() -> pd.DataFrame:
@@ -18,12 +18,15 @@ def list_queries() -> pd.DataFrame:
     )
 
 
+def find_query(name: str) -> Question:
+    if name not in library():
+        raise unknown("query", name, library())
+    return library()[name]
+
+
 def query(graph: Graph, name: str, /, **parameters: object) -> pd.DataFrame:
     """Run a query of the library."""
-    questions = library()
-    if name not in questions:
-        raise unknown("query", name, questions)
-    question = questions[name]
+    question = find_query(name)
     values = question.bind(parameters)
     rows = cypher(graph, question.cypher, values)
     if rows.empty:
@@ -35,8 +38,11 @@ def query(graph: Graph, name: str, /, **parameters: object) -> pd.DataFrame:
         for job in ("transe", "skipgram"):
             if f"name: '{job}'" in question.cypher and not graph.read("embeddings/current", name=job):
                 raise InputError(f"The graph has no {job} embedding yet. Run `wardgraph embed {job}` first.")
-        if ":Risk" in question.cypher and not graph.read("risks/any")[0]["found"]:
-            raise InputError("The graph has no risks yet. Run `wardgraph score` first.")
+        dataset = values.get("dataset") or str(values.get("stay", "")).partition("/")[0] or None
+        if "model" in values and not graph.read("risks/any", dataset=dataset)[0]["found"]:
+            raise InputError(
+                f"There are no risks{f' for {dataset!r}' if dataset else ''} yet. Run `wardgraph score` first."
+            )
     return rows
 
 
@@ -45,7 +51,7 @@ def cypher(graph: Graph, text: str, parameters: dict[str, Any] | None = None, wr
     if not text.strip():
         raise InputError("The Cypher is empty.")
     columns, records = graph.run_text(text, parameters, write=write)
-    rows = pd.DataFrame([[_plain(value) for value in record] for record in records], columns=columns, dtype=object)
+    rows = pd.DataFrame([[plain_value(value) for value in record] for record in records], columns=columns, dtype=object)
     # Whole numbers beside nulls stay whole numbers.
     return rows.apply(lambda column: column.astype("Int64") if _is_whole(column) else column.infer_objects())
 
@@ -54,16 +60,18 @@ def _is_whole(column: "pd.Series[Any]") -> bool:
     return column.hasnans and pd.api.types.infer_dtype(column) == "integer"
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
     """The driver's types as Python's own. A node or relationship becomes its properties."""
+    if value is None or isinstance(value, str | int | float):
+        return value
     if isinstance(value, temporal.DateTime | temporal.Date | temporal.Time):
         return value.to_native()
     if isinstance(value, temporal.Duration):
         return value.iso_format()
     if isinstance(value, entities.Path):
-        return [_plain(node) for node in value.nodes]
+        return [plain_value(node) for node in value.nodes]
     if isinstance(value, dict | entities.Entity):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain_value(item) for item in value]
     return f"<{len(value)} bytes>" if isinstance(value, bytes) else value

@@ -20,7 +20,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class Trained:
-    """A model with what it predicts and whom it has seen. `roles` is keyed by `splits.patient_marks`."""
+    """A model with what it predicts and whom it has seen. `roles` is from `splits.marked_roles`."""
 
     name: str
     kind: str
@@ -45,7 +45,7 @@ def model_names(graph: Graph) -> list[str]:
 
 
 def model_roles(graph: Graph, dataset: str | None) -> Row:
-    """A dataset's promoted `model` with its `alert_rate`, and its `shadow`. Empty if it has neither."""
+    """A dataset's promoted `model` with its `alert_rate`, its `shadow`, and what it is `scored_by`; or nothing."""
     return next((row for row in graph.read("models/roles") if row["dataset"] == dataset), {})
 
 
@@ -60,6 +60,7 @@ def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
         "cohort": trained.cohort,
         "simulated": trained.simulated,
         "task": trained.task.name,
+        "last_hour": trained.task.last_hour,
         "retrospective": trained.task.retrospective,
         "horizons": list(trained.task.horizons),
         "features": list(trained.model.features),
@@ -79,11 +80,12 @@ def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
 
 
 def model_name(graph: Graph, name: str | None, dataset: str | None = None) -> str:
-    """That name if it exists. With none, the model promoted for the dataset, or else the only one there is."""
+    """That name if it exists. With none, the model promoted for the dataset, or the one scoring it, or the only one."""
     names = model_names(graph)
     if not names:
         raise InputError("The graph has no models yet. Run `wardgraph train` first.")
-    name = name or model_roles(graph, dataset).get("model")
+    roles = {} if name else model_roles(graph, dataset)
+    name = name or roles.get("model") or roles.get("scored_by")
     if name is None and len(names) > 1:
         raise InputError(f"Say which model with --model, or run `wardgraph model promote`: {', '.join(names)}.")
     if name is not None and name not in names:
@@ -99,3 +101,8 @@ def read_model(graph: Graph, name: str | None, dataset: str | None = None) -> Tr
     facts = {key: row[key] for key in ("name", "kind", "dataset", "cohort", "simulated")}
     profile = TypeAdapter(Profile).validate_json(row["profile"])
     return Trained(**facts, task=task, roles=json.loads(row["roles"]), model=model, profile=profile)
+
+
+def read_profile(graph: Graph, name: str) -> Profile:
+    """Without the weights, or the libraries that they need."""
+    return TypeAdapter(Profile).validate_json(graph.read("models/profile", name=model_name(graph, name))[0]["profile"])

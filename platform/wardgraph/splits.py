@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from wardgraph.arrays import Flags
 from wardgraph.stays import Stays
 from wardgraph.tasks import Task
 from wardgraph_cypher.errors import InputError
@@ -27,14 +28,31 @@ class Split:
     folds: int
 
 
-def patient_marks(dataset: Dataset, stays: Stays) -> "pd.Series[str]":
-    """For each stay, a digest of its patient that is the same wherever the same source is loaded."""
-    return stays.table["patient"].map(
-        lambda patient: hashlib.sha256(f"{dataset.population}/{patient}".encode()).hexdigest()[:20]
-    )
+def marked_roles(roles: "pd.Series[str]", dataset: Dataset, stays: Stays) -> dict[str, str]:
+    """Roles under digests that are the same wherever the same patients are loaded."""
+    own = stays.table["patient"].map(roles)
+    return {m: role for marks in _marks(dataset, stays) for m, role in zip(marks, own, strict=True) if pd.notna(role)}
 
 
-def draw_test(died: "pd.Series[bool]", share: float, seed: int) -> "pd.Series[str]":
+def known_roles(marked: dict[str, str], dataset: Dataset, stays: Stays) -> "pd.Series[str]":
+    """Each stay's patient's role in training a model, or "unseen"."""
+    by_id, by_stay = (pd.Series([marked.get(mark) for mark in marks], dtype=object) for marks in _marks(dataset, stays))
+    return by_id.fillna(by_stay.groupby(stays.table["patient"]).transform("first")).fillna("unseen")
+
+
+def learned_from(marked: dict[str, str], dataset: Dataset, stays: Stays) -> Flags:
+    return known_roles(marked, dataset, stays).isin(["train", "validation"]).to_numpy()
+
+
+def _marks(dataset: Dataset, stays: Stays) -> list[list[str]]:
+    """A patient's id in a published source, and a stay's facts, by which a table that is loaded twice is known."""
+    facts = stays.table[["patient", "admitted_at", "ended_at", "age", "sex", "height", "weight"]]
+    ids = [f"{dataset.population}/{patient}" for patient in facts["patient"]]
+    texts = ["/".join("" if pd.isna(fact) else str(fact) for fact in row) for row in facts.to_numpy(object)]
+    return [[hashlib.sha256(text.encode()).hexdigest()[:20] for text in own] for own in (ids, texts)]
+
+
+def draw_test(died: "pd.Series[float]", share: float, seed: int) -> "pd.Series[str]":
     """Roles for the patients in the index of `died`: that share of those who died, and of the others, test."""
     roles = pd.Series("train", index=died.index)
     for stratum in _strata(died, seed):
@@ -42,20 +60,20 @@ def draw_test(died: "pd.Series[bool]", share: float, seed: int) -> "pd.Series[st
     return roles
 
 
-def draw_folds(died: "pd.Series[bool]", count: int, seed: int) -> "pd.Series[int]":
+def draw_folds(died: "pd.Series[float]", count: int, seed: int) -> "pd.Series[int]":
     """Folds of equal size, with equal deaths."""
     order = [patient for stratum in _strata(died, seed) for patient in stratum]
     return pd.Series(np.arange(len(order)) % count, index=order)
 
 
-def complete(roles: "pd.Series[str]", died: "pd.Series[bool]", task: Task, seed: int) -> Split:
+def complete(roles: "pd.Series[str]", died: "pd.Series[float]", task: Task, seed: int) -> Split:
     """Validation patients that the roles or the task name are never learned from. Otherwise, folds take turns."""
     roles = roles[roles.index.isin(died.index)].copy()
     if roles.empty:
         raise InputError(f"The split names none of this dataset's patients, such as {died.index[0]!r}.")
     learners = died[roles.index[roles == "train"]]
     if task.validation_deaths and not (roles == "validation").any():
-        for stratum in _strata(learners, seed + 1):
+        for stratum in _strata(learners, seed + 1)[:2]:
             roles[stratum[: min(task.validation_deaths, len(stratum) // 2)]] = "validation"
     if (roles == "validation").any():
         return Split(roles, roles[roles != "test"].map({"train": -1, "validation": 0}), 1)
@@ -89,7 +107,7 @@ def read_split(split: Table, or_folds: bool = False) -> "pd.Series[str]":
     return pairs.set_index("patient")[name]
 
 
-def _strata(died: "pd.Series[bool]", seed: int) -> list[list[str]]:
-    """Those who died, and those who did not, each shuffled."""
+def _strata(died: "pd.Series[float]", seed: int) -> list[list[str]]:
+    """Those who died, those who did not, and those with no usable data, each shuffled."""
     random = np.random.default_rng(seed)
-    return [random.permutation(sorted(died.index[died == outcome])).tolist() for outcome in (True, False)]
+    return [random.permutation(sorted(died.index[own])).tolist() for own in (died == 1, died == 0, died.isna())]

@@ -62,6 +62,13 @@ class Stays:
         return self.table["outcome"].isna().to_numpy() & (self.ended_at == NEVER)
 
     @cached_property
+    def statics(self) -> list[str]:
+        """The facts besides measurements that some stay has."""
+        given = {name: bool(self.table[name].count()) for name in ("age", "sex", "race", "height", "weight")}
+        given |= {"unit": any(self.units), "comorbidities": bool(self.comorbidities)}
+        return [name for name, present in given.items() if present]
+
+    @cached_property
     def last_known_at(self) -> Ints:
         """When each stay's latest value arrived, or its admission if that is later."""
         latest = self.admitted_at.copy()

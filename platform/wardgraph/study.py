@@ -57,14 +57,14 @@ class Study:
         return reasons(self.samples.windows, self.task, self.task.settings_for("all").get("features")) == ""
 
     @cached_property
-    def died(self) -> "pd.Series[bool]":
-        """By patient: whether any window that can be scored is labelled a death."""
-        return pd.Series((self.samples.labels[:, -1] > 0) & self.scorable).groupby(self.patient).any()
+    def died(self) -> "pd.Series[float]":
+        """By patient: 1 if any window that can be scored is labelled a death, and NaN if none can be scored."""
+        return pd.Series(self.samples.labels[:, -1]).where(self.scorable).groupby(self.patient).max()
 
     def counts(self, split: Split) -> pd.DataFrame:
-        """Patients and deaths by role."""
+        """Patients with usable data, and their deaths, by role."""
         patients = self.died.groupby(split.roles.reindex(self.died.index).fillna("not in the split").rename("role"))
-        return pd.DataFrame({"patients": patients.size(), "deaths": patients.sum()})
+        return pd.DataFrame({"patients": patients.count(), "deaths": patients.sum().astype(int)})
 
     def folds(self, split: Split) -> Folds:
         """What a model learns from, or the reason that it is too little."""

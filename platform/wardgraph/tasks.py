@@ -103,7 +103,9 @@ class Task(Settings):
             return windows
         rows, lengths, hours = [], [], windows.hours
         for own in np.split(np.arange(len(windows)), np.flatnonzero(np.diff(windows.stay)) + 1):
-            random = np.random.default_rng(zlib.crc32(stays.columns["id"][windows.stay[own[0]]].encode()))
+            random = np.random.default_rng(
+                zlib.crc32(stays.columns["id"][windows.stay[own[0]]].partition("/")[2].encode())
+            )
             rows.append(np.sort(random.permutation(own)[: self.random_windows]))
             longest = np.clip(hours[rows[-1]].astype(int), 1, self.lookback)
             lengths.append(random.integers(np.minimum(max(self.first_hour, 1), longest), longest + 1))

@@ -15,7 +15,7 @@ from wardgraph.profiles import profile
 from wardgraph.registry import Trained, model_names, name_taken, write_model
 from wardgraph.results import to_json_value
 from wardgraph.selection import select
-from wardgraph.splits import Table, complete, draw_test, patient_marks, read_split
+from wardgraph.splits import Table, complete, draw_test, marked_roles, read_split
 from wardgraph.study import Study, new_model
 from wardgraph.tasks import Task, read_task
 from wardgraph_cypher.errors import InputError
@@ -67,11 +67,11 @@ def train(
     folds = study.folds(chosen)
     log.info("Training %s on %d windows", kind, len(folds.samples))
     model.fit(folds, knowledge)
+    if absent := [feature for feature in model.settings.features if feature not in model.features]:
+        log.warning("The training patients have no values of %s", ", ".join(absent))
 
-    marks = patient_marks(source, study.stays)
-    marked = pd.Series(study.stays.table["patient"].map(chosen.roles).to_numpy(), marks).dropna()
-    yardstick = profile(model, task, folds.samples.windows[folds.fold == 0])
-    by_mark = dict(zip(marked.index, marked, strict=True))
+    yardstick = profile(model, task, folds, study.stays.statics)
+    by_mark = marked_roles(chosen.roles, source, study.stays)
     trained = Trained(name, kind, dataset, cohort, source.simulated, task, by_mark, model, yardstick)
     counts = study.counts(chosen).reset_index()
     training = Training(name, kind, counts, model.describe(), evaluate_study(trained, source, study))

@@ -34,6 +34,9 @@ def test_the_command_writes_a_self_contained_report_and_its_json(ward, tmp_path)
     assert sum(step["excluded"] for step in result["flow"]) + result["flow"][-1]["stays"] == 200
     alerts = result["alerts"][0]
     assert 0 < alerts["deaths_caught"] <= alerts["deaths"] and 0 < alerts["median_lead_hours"] <= 72
+    for kind, text in (("roc", "Sensitivity"), ("decision", "Net benefit"), ("epochs", "Accuracy")):
+        drawn = wardgraph.plot(ward, kind, tmp_path / "f.svg", comparison=tmp_path / "r.json").path.read_text()
+        assert text in drawn and "SIMULATED" in drawn
     assert [row["epoch"] for row in result["epochs"]] == [1, 2]
 
 

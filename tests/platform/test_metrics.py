@@ -6,6 +6,7 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from wardgraph.metrics import Bootstrap, interval
+from wardgraph.models.calibration import best_cutoffs
 
 RANDOM = np.random.default_rng(0)
 RISKS = expit(RANDOM.normal(-1.5, 1.5, 600)).round(2).clip(0.01, 0.99)
@@ -49,3 +50,11 @@ def test_repeating_a_patients_points_does_not_narrow_the_interval():
 def test_figures_that_need_a_death_are_missing_without_one(count):
     figures = Bootstrap(np.arange(count)).measure(np.zeros(count), RISKS[:count])
     assert np.isnan([figures["auroc"][0], figures["calibration_slope"][0]]).all()
+
+
+def test_there_is_no_slope_for_separated_risks_and_no_cutoff_inside_a_tie():
+    assert np.isnan(
+        Bootstrap(np.arange(4)).measure(np.array([0.0, 0, 1, 1]), np.arange(1, 5) / 5)["calibration_slope"][0]
+    )
+    risks, labels = np.array([[0.9] * 2 + [0.1] * 40]), np.array([[1.0, 0, 1, 1, 1] + [0] * 37])
+    assert best_cutoffs(risks.T, labels.T)[0, 0] == 0.9

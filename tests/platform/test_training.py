@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -63,6 +64,7 @@ def test_too_few_deaths_or_an_unfinished_load_is_refused(ward):
         ({"dataset": "wrad"}, "Did you mean 'ward'"),
         ({"task": "roling"}, "Did you mean 'rolling'"),
         ({"settings": {"unit": 4}}, "Did you mean 'units'"),
+        ({"settings": {"features": ["creatinin"]}}, "Did you mean 'creatinine'"),
         ({"settings": {"target": "HP:9"}}, "not a live term"),
         ({"split": pd.DataFrame({"patient": ["1", "1"], "split": ["train", "test"]})}, "two splits"),
     ],
@@ -85,3 +87,23 @@ def test_validation_patients_are_scored_only_by_members_that_never_learned_from_
     settings = {"members": 6, "leaf_stays": 1, "trees": 30}
     wardgraph.train(ward, "random-forest", "noise", "forest", "hospital-48h", settings=settings)
     assert wardgraph.evaluate(ward, "forest").metrics["auroc"][0] < 0.7
+
+
+def test_patients_of_a_table_that_is_loaded_twice_are_recognised(ward):
+    random, day = np.random.default_rng(0), pd.Timestamp("2020-01-01")
+    stays = pd.DataFrame({"stay_id": range(80), "admission time": day + pd.to_timedelta(range(80), "D")})
+    stays = stays.assign(
+        outcome=["death", "discharge"] * 40, time=stays["admission time"], lactate=random.uniform(1, 2, 80)
+    )
+    for name, shift in (("one", 0), ("two", 0), ("other", 500)):
+        moved = {column: stays[column] + pd.Timedelta(days=shift) for column in ("admission time", "time")}
+        wardgraph.load_table(ward, stays.assign(**moved), name, timezone="UTC")
+    wardgraph.train(ward, "logistic", "one", "table", "hospital-48h", test=0.25)
+    found = [wardgraph.evaluate(ward, "table", name) for name in ("two", "other")]
+    assert [(own.protocol, own.stays) for own in found] == [("test", 20), ("unseen", 80)]
+
+
+def test_no_model_gets_an_embedding_that_saw_patients(ward):
+    wardgraph.embed_skipgram(ward, "ward", walks_per_node=1)
+    with pytest.raises(wardgraph.InputError, match="no model may use it"):
+        wardgraph.train(ward, "kgdal", "ward", "x", settings={"embedding": "skipgram"})

@@ -160,7 +160,8 @@ def _link_features(graph: Graph) -> int:
         return 0
     write_catalogue(graph, read_catalogue(graph))
     links = [
-        {(row["feature"], t) for row in rows for t in row["terms"]} for rows in (before, graph.read("features/terms"))
+        {(row["feature"], t) for row in rows for *_, t in row["indications"]}
+        for rows in (before, graph.read("features/terms"))
     ]
     return len(links[1] - links[0])
 

@@ -30,10 +30,14 @@ def demo(json: Json = False) -> None:
     print("\nHighest risk of death within 24 hours, on the ward now")
     show(result.highest_risk[["stay", "probability", "as_of", "reason"]].dropna(axis=1, how="all"), json)
     print(f"""
-Try next:
-  wardgraph query trajectory --param stay={result.highest_risk["stay"][0]} --param horizon=24
-  wardgraph query --cypher "MATCH (f:Feature)-[:INDICATES]->(t) RETURN f.id, t.name"
-  wardgraph schedule --dataset demo --model demo --every 1m
+See the ward board, with each patient's history:
+  wardgraph serve
+
+Or try:
+  wardgraph explain {result.highest_risk["stay"][0]}
+  wardgraph query rising-risk --param dataset=demo
+  wardgraph schedule --dataset demo --every 1m
+  wardgraph browser
   wardgraph db stop
 (After `make demo`, run `source .venv/bin/activate` first.)""")
 

@@ -1,5 +1,6 @@
-"""wardgraph explain, plot and query"""
+"""wardgraph explain, plot, query, serve and browser"""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -7,11 +8,13 @@ from typing import Annotated
 import typer
 
 import wardgraph
-from wardgraph.cli.options import At, Json, ModelName, pairs, typed_pairs
+from wardgraph.cli.options import At, Json, ModelName, pairs, stop_on_signal, typed_pairs
 from wardgraph.cli.output import show
 from wardgraph_cypher.errors import InputError
 
 app = typer.Typer()
+
+_FIGURES = "subtree, tsne, clusters, trajectory, attention, roc, precision-recall, calibration, decision or epochs."
 
 
 @app.command()
@@ -30,17 +33,20 @@ def explain(
 
 @app.command()
 def plot(
-    kind: Annotated[str, typer.Argument(help="subtree, tsne, clusters, trajectory or attention.")],
+    kind: Annotated[str, typer.Argument(help=_FIGURES)],
     file: Annotated[Path, typer.Argument(help="A .png, .svg or .pdf file.")],
     dataset: Annotated[str | None, typer.Option(help="For clusters.")] = None,
     stay: Annotated[str | None, typer.Option(help="For trajectory and attention.")] = None,
+    comparison: Annotated[Path, typer.Option(help="For curves and epochs: what compare wrote.")] = Path(
+        "comparison.json"
+    ),
     model: ModelName = None,
     at: At = None,
     json: Json = False,
 ) -> None:
     """Draw a figure."""
     with wardgraph.connect() as graph:
-        show(wardgraph.plot(graph, kind, file, dataset, stay, model, at), json)
+        show(wardgraph.plot(graph, kind, file, dataset, stay, model, at, comparison), json)
 
 
 @app.command()
@@ -49,15 +55,48 @@ def query(
     param: Annotated[list[str] | None, typer.Option(metavar="KEY=VALUE", help="May be repeated.")] = None,
     cypher: Annotated[str | None, typer.Option(help="Your own statement.")] = None,
     write: Annotated[bool, typer.Option("--write", help="Let --cypher change the graph.")] = False,
+    text: Annotated[bool, typer.Option("--text", help="Print the query, to paste into another client.")] = False,
+    csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
     json: Json = False,
 ) -> None:
     """Ask the graph a question."""
     if (name and cypher is not None) or (write and cypher is None):
         raise InputError("Give either a query's name or --cypher. --write goes with --cypher.")
+    if (csv and json) or (text and not name):
+        raise InputError("Give either --csv or --json. --text goes with a query's name.")
+    from wardgraph.queries import find_query
+    from wardgraph.results import csv_text
+
+    if name and text:
+        pasted = find_query(name).for_pasting()
+        return show({"cypher": pasted}, json) if json else print(pasted, end="")
     if name is None and cypher is None:
-        return show(wardgraph.list_queries(), json)
-    with wardgraph.connect() as graph:
-        if name is not None:
-            show(wardgraph.query(graph, name, **pairs(param)), json)
-        else:
-            show(wardgraph.cypher(graph, cypher or "", typed_pairs(param), write), json)
+        rows = wardgraph.list_queries()
+    else:
+        with wardgraph.connect() as graph:
+            if name is not None:
+                rows = wardgraph.query(graph, name, **pairs(param))
+            else:
+                rows = wardgraph.cypher(graph, cypher or "", typed_pairs(param), write)
+    print(csv_text(rows), end="") if csv else show(rows, json)
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(help="On loopback. 0 takes any free one.")] = 8470, json: Json = False
+) -> None:
+    """Serve the ward board, patient pages and graph explorer, until stopped."""
+    stop = stop_on_signal()
+    with wardgraph.connect() as graph, wardgraph.serve(graph, port) as site:
+        show(site if json else {"open": site.link}, json)
+        sys.stdout.flush()
+        stop.wait()
+
+
+@app.command()
+def browser(
+    launch: Annotated[bool, typer.Option("--open/--no-open", help="Open it in your web browser.")] = True,
+    json: Json = False,
+) -> None:
+    """Open Neo4j Browser on the private server, with a style sheet and the query library to drop into it."""
+    show(wardgraph.browser(launch and not json), json)

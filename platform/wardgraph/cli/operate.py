@@ -1,11 +1,11 @@
-"""wardgraph status, monitor, model and alert"""
+"""wardgraph status, retire, monitor, model and alert"""
 
 from typing import Annotated
 
 import typer
 
 import wardgraph
-from wardgraph.cli.options import DatasetName, Json, ModelName, given
+from wardgraph.cli.options import CohortName, DatasetName, Json, ModelName, given
 from wardgraph.cli.output import show
 from wardgraph_cypher.errors import InputError
 
@@ -29,6 +29,13 @@ def status(dataset: AnyDataset = None, json: Json = False) -> None:
     }
     show(result if json else {"summary": result.summary} | {f"ward {name}": row for name, row in wards.items()}, json)
     raise typer.Exit(0 if result.up_to_date else 1)
+
+
+@app.command()
+def retire(dataset: DatasetName, cohort: CohortName = None, json: Json = False) -> None:
+    """Stop expecting a dataset or cohort to be scored."""
+    with wardgraph.connect() as graph:
+        show(wardgraph.retire(graph, dataset, cohort), json)
 
 
 @app.command()

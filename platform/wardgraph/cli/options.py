@@ -15,7 +15,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 DatasetName = Annotated[str, typer.Option(help="The dataset's name.")]
 CohortName = Annotated[str | None, typer.Option(help="Narrow the dataset to this cohort.")]
 FeatureFile = Annotated[Path | None, typer.Option(help="A TOML file that extends the feature catalogue.")]
-ModelName = Annotated[str | None, typer.Option(help="By default the promoted model, or else the only one.")]
+ModelName = Annotated[str | None, typer.Option(help="By default the promoted model, the one in use, or the only one.")]
 At = Annotated[str | None, typer.Option(help="An ISO 8601 time; UTC unless it has an offset.")]
 SettingList = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated.")

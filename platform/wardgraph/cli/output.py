@@ -87,7 +87,9 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if abs(value) >= 0.001 or not value else f"{value:.1e}"
     if isinstance(value, list):
-        return ", ".join(map(_cell, value))
+        # The nodes of a path are shown by name.
+        names = (v.get("name") or v.get("id") or v.get("probability") or v if isinstance(v, dict) else v for v in value)
+        return ", ".join(map(_cell, names))
     if isinstance(value, str) and (time := _TIME.fullmatch(value)):
         return f"{time[1]} {time[2]}{time[3] or ''}Z"
     # A control character in someone's data must not drive the terminal.

@@ -136,11 +136,12 @@ def _compare(
         kind: run_trial(kind, partial(new_model, kind, study.task, own), study, splits, knowledge, alert_rate)
         for kind, own in settings.items()
     }
-    judge = Judge(study, scored, trials)
+    judge = Judge(study, chosen, trials)
+    used = {kind: new_model(kind, study.task, own).settings for kind, own in settings.items()}
     facts = {
         "label": study.task.label,
         "protocol": protocol,
-        "preprocessing": study.task.settings_for("all").get("preprocessing", "default"),
+        "preprocessing": " and ".join(sorted({own.preprocessing for own in used.values()})),
         "patients": len(set(study.patient[scored])),
         "points": int(scored.sum()),
         "prevalence": study.samples.labels[scored].mean(0).tolist(),
@@ -152,8 +153,7 @@ def _compare(
         "flow": flow,
         "epochs": [{"model": kind} | epoch for kind, trial in trials.items() for epoch in trial.epochs],
         "models": [
-            {"model": kind, "training_seconds": trial.seconds}
-            | {"settings": new_model(kind, study.task, settings[kind]).settings.model_dump_json()}
+            {"model": kind, "training_seconds": trial.seconds} | {"settings": used[kind].model_dump_json()}
             for kind, trial in trials.items()
         ],
     }

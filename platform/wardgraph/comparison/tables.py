@@ -24,9 +24,11 @@ _PAIRED = (*RANKING, *CALIBRATION[:3], *CALLS)
 
 
 class Judge:
-    """`rows` marks the study's samples that were tested and could be scored."""
+    """`tested` marks the study's samples of test patients. Those that could not be scored count only as misses."""
 
-    def __init__(self, study: Study, rows: Flags, trials: dict[str, Trial]) -> None:
+    def __init__(self, study: Study, tested: Flags, trials: dict[str, Trial]) -> None:
+        rows = tested & study.scorable
+        self._deaths = len(np.unique(study.samples.windows.stay[tested & (study.samples.labels[:, -1] > 0)]))
         self._study, self._rows, self._trials = study, rows, trials
         self._samples, self._patient = study.samples[rows], study.patient[rows]
         bootstrap = Bootstrap(self._patient)
@@ -83,7 +85,7 @@ class Judge:
             leads = pd.Series((ended - windows.as_of)[timely] / HOUR).groupby(windows.stay[timely]).max()
             yield {
                 "model": name,
-                "deaths": len(np.unique(windows.stay[near])),
+                "deaths": self._deaths,
                 "deaths_caught": len(leads),
                 "median_lead_hours": leads.median() if task.is_timed else np.nan,
                 "alerts": int(alerts.sum()),

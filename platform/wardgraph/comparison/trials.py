@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wardgraph.alerting import alert_rates, threshold_for
+from wardgraph.alerting import threshold_for
 from wardgraph.arrays import Flags, Floats
 from wardgraph.knowledge import Knowledge
 from wardgraph.models.base import Model
 from wardgraph.models.calibration import MIXES
+from wardgraph.profiles import profile
 from wardgraph.splits import Split, complete, draw_folds, draw_test
 from wardgraph.study import Study
 from wardgraph_cypher import times
@@ -23,7 +24,6 @@ from wardgraph_cypher.errors import InputError
 log = logging.getLogger(__name__)
 
 _FOLDS = 5
-_ALERT_WINDOWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,6 @@ def run_trial(
         risks = trial.risks[rows] = model.predict(study.samples.windows[rows])
         trial.called[rows] = risks[:, :, None] >= model.cutoffs
         if study.task.is_rolling:
-            validation = folds.samples.windows[folds.fold == 0][:_ALERT_WINDOWS]
-            rates = alert_rates(study.task, validation, model.predict(validation, fold=0)[:, 0])
+            rates = profile(model, study.task, folds, study.stays.statics).alert_rates
             trial.alerting[rows] = risks[:, 0] >= threshold_for(rates, alert_rate)
     return trial

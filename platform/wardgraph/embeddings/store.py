@@ -13,7 +13,6 @@ from uuid import uuid4
 import numpy as np
 
 from wardgraph.arrays import Floats, Floats32
-from wardgraph.embeddings.triples import UNTYPED
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, OperationalError
 from wardgraph_cypher.graph import Graph, statement
@@ -21,11 +20,14 @@ from wardgraph_etl.deletion import delete_embedding
 
 log = logging.getLogger(__name__)
 
+UNTYPED = "Node"
+
 
 @dataclass(frozen=True)
 class Embedding:
     id: str
     settings: dict[str, Any]
+    datasets: list[str]
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def find_embedding(graph: Graph, name: str) -> Embedding:
     if not (rows := graph.read("embeddings/current", name=name)):
         job = "skipgram" if name == "skipgram" else "transe"
         raise InputError(f"The graph has no embedding named {name!r}. Run `wardgraph embed {job}` first.")
-    return Embedding(rows[0]["id"], json.loads(rows[0]["settings"]))
+    return Embedding(rows[0]["id"], json.loads(rows[0]["settings"]), rows[0]["datasets"])
 
 
 def read_term_vectors(graph: Graph, embedding: Embedding, terms: list[str]) -> dict[str, Floats]:

@@ -10,13 +10,13 @@ import torch
 from torch_geometric.data import HeteroData
 
 from wardgraph.arrays import Ints
+from wardgraph.embeddings.store import UNTYPED
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 
 Node = tuple[str, str]
 Link = tuple[Node, str, Sequence[Node]]
 
-UNTYPED = "Node"
 _COLUMNS = ["head", "relation", "tail"]
 
 

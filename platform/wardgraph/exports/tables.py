@@ -9,6 +9,7 @@ from pyarrow import compute, csv, parquet
 
 from wardgraph.files import drafted
 from wardgraph.registry import model_names
+from wardgraph.results import FORMULA
 from wardgraph.selection import select
 from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_cypher.graph import Graph, Row
@@ -67,9 +68,8 @@ def _write(path: Path, schema: pa.Schema, batches: Iterable[list[Row]]) -> Expor
 
 
 def _without_formulas(table: pa.Table) -> pa.Table:
-    """A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first."""
     columns = [
-        compute.replace_substring_regex(column, r"^([=+\-@\t\r])", r"'\1") if column.type == _TEXT else column
+        compute.replace_substring_regex(column, FORMULA, r"'\1") if column.type == _TEXT else column
         for column in table.columns
     ]
     return pa.table(columns, schema=table.schema)

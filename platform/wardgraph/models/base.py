@@ -15,7 +15,7 @@ from wardgraph.models.calibration import best_cutoffs, calibrated, fit_calibrati
 from wardgraph.models.papers import TAILS, fit_ranges, trimmed
 from wardgraph.models.samples import Folds
 from wardgraph.windows import Cut, Windows
-from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_etl.settings_file import Settings
 
 if TYPE_CHECKING:
@@ -54,8 +54,14 @@ class Model(ABC):
     def __init__(self, /, **settings: object) -> None:
         self.settings = self.Settings.checked(settings, "settings")
 
-    def check(self, knowledge: "Knowledge") -> None:  # noqa: B027
-        """Refuse now what `fit` would refuse later, for want of something in the graph."""
+    def check(self, knowledge: "Knowledge") -> None:
+        """Refuse now what `fit` would refuse later."""
+        for feature in set(self.settings.features) - knowledge.indications.keys():
+            raise unknown("feature", feature, knowledge.indications)
+        if self.settings.device != "cpu":
+            from wardgraph.devices import torch_device
+
+            torch_device(self.settings.device)
 
     def fit(self, folds: Folds, knowledge: "Knowledge") -> Self:
         """Learn, then calibrate on the risks that members give to patients whom they did not learn from."""

@@ -31,7 +31,8 @@ def _best_cutoff(risks: Floats, labels: Floats, mix: int | None) -> float:
     order, deaths = np.argsort(-risks), labels.sum()
     weight = 1 if mix is None else mix * deaths / max(len(labels) - deaths, 1)
     caught, false = np.cumsum(labels[order]), weight * np.cumsum(1 - labels[order])
-    return float(risks[order][np.argmax(caught / np.maximum(caught + false + deaths, 1))])
+    ends_a_tie = np.diff(risks[order], append=-1) != 0
+    return float(risks[order][np.argmax(ends_a_tie * caught / np.maximum(caught + false + deaths, 1))])
 
 
 def _platt(logits: Floats, labels: Floats) -> Floats:

@@ -42,7 +42,7 @@ class Encoder:
             steps = int(np.ceil(lookback / step_hours))
             scales = [Scale([0, 1], [0, 1]) if is_flag(own) else Scale.standard(own) for own in values]
         bins = [KGDAL_BIN_HOURS.get(feature, 1) if preprocessing == "kgdal-paper" else 1 for feature in features]
-        return cls(preprocessing, steps, step_hours, scales, bins, flags, Statics.fit(cut))
+        return cls(preprocessing, steps, step_hours, scales, bins, flags, Statics.fit(cut, preprocessing))
 
     @property
     def channels(self) -> int:

@@ -43,6 +43,7 @@ class Kgdal(NeuralModel):
     _attends_to_features = True
 
     def check(self, knowledge: "Knowledge") -> None:
+        super().check(knowledge)
         knowledge.grouping([], 1, self.settings.target, self.settings.embedding, None)
 
     def describe(self) -> dict[str, Any]:

@@ -85,9 +85,9 @@ class KgdalNetwork(nn.Module):
 
     def _hidden_states(self, series: Tensor, statics: Tensor, lengths: Tensor, real: Tensor) -> Tensor:
         """(4) to (9). Each window is rolled to start at step 0, so that no LSTM state comes from padding."""
-        series = rolled(series.masked_fill(~real[:, :, None, None], 0), lengths)
+        series = rolled(series, lengths)
         statics = statics[:, None].expand(-1, series.shape[1], -1)
         order = torch.tensor([feature for group in self.groups for feature in group], device=series.device)
         parts = series.index_select(2, order).split([len(group) for group in self.groups], 2)
         states = [lstm(torch.cat([x.flatten(2), statics], 2))[0] for x, lstm in zip(parts, self.lstms, strict=True)]
-        return rolled(torch.cat(states, 2), -lengths) * real[:, :, None]
+        return rolled(torch.cat(states, 2), -lengths).masked_fill(~real[:, :, None], 0)

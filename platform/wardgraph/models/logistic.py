@@ -24,7 +24,7 @@ class Logistic(TabularModel):
     _weights: Floats
 
     def _fit(self, table: Table) -> None:
-        self._scales = [Scale.by_rank(column.astype(float), _KNOTS) for column in table.rows.T]
+        self._scales = [Scale.by_rank(column.astype(float), _KNOTS) for column in table.rows[~np.all(table.held, 0)].T]
         inputs = self._inputs(table.rows)
         self._weights, best = np.zeros((len(table.held), inputs.shape[1])), np.inf
         for penalty in _PENALTIES:

@@ -11,7 +11,7 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from wardgraph.arrays import Floats, Ints
 from wardgraph.models.base import ModelSettings
@@ -78,7 +78,8 @@ def train_network(
     optimiser = torch.optim.AdamW(parameters, settings.learning_rate, weight_decay=settings.weight_decay, fused=True)
     samples = min(len(lesson.samples), size)
     batches = max(-(-samples // settings.batch_size), min(samples, _FEWEST_BATCHES))
-    average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(1 - 0.5 / batches)).eval()
+    average, blend = copy.deepcopy(network).eval(), get_ema_multi_avg_fn(1 - 0.5 / batches)
+    averaged = list(average.to(device).parameters())  # moving it packs a copied LSTM's weights again for CUDA
     best_loss, best_epoch, best, epochs = np.inf, 0, network, []
     for epoch in range(1, settings.epochs + 1):
         for centres in np.array_split(random.permutation(lesson.samples.telling_rows(size, random)), batches):
@@ -95,14 +96,14 @@ def train_network(
             loss.backward()
             nn.utils.clip_grad_norm_(parameters, 1.0)
             optimiser.step()
-            average.update_parameters(network)
+            blend(averaged, parameters[:-1], None)
         with torch.no_grad():
             logits = torch.cat([average(*part).logits for part in zip(*(t.split(256) for t in held), strict=True)])
         if not logits.isfinite().all():
             break
         epochs.append({"epoch": epoch} | _figures(logits.cpu().double().numpy(), validation.labels))
         if epochs[-1]["loss"] < best_loss:
-            best_loss, best_epoch, best = epochs[-1]["loss"], epoch, copy.deepcopy(average.module)
+            best_loss, best_epoch, best = epochs[-1]["loss"], epoch, copy.deepcopy(average)
         elif epoch - best_epoch >= settings.patience:
             break
     if not best_epoch:

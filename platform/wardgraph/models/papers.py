@@ -9,6 +9,11 @@ from wardgraph.windows import Cut
 # The share of training values that is dropped at each end.
 TAILS = {"kgdal-paper": 0.025, "hgm-paper": 0.005}
 STEP_HOURS = {"kgdal-paper": 1.0, "hgm-paper": 2.0}
+# Neither paper has the hour of stay. At the outcome, that and the unit would give the outcome away.
+STATICS = {
+    "kgdal-paper": {"age", "sex", "race", "weight", "bmi", "charlson", "unit"},
+    "hgm-paper": {"age", "sex", "race", "height", "weight", "comorbidities"},
+}
 KGDAL_BIN_HOURS = {"creatinine": 6}
 
 

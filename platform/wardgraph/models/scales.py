@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtr, ndtri
 
 from wardgraph.arrays import Floats, Floats32
+from wardgraph.models.papers import STATICS
 from wardgraph.windows import Cut
 
 _KNOTS = 64
@@ -52,12 +53,13 @@ class Statics:
     comorbidities: list[str]
 
     @classmethod
-    def fit(cls, cut: Cut) -> "Statics":
+    def fit(cls, cut: Cut, preprocessing: str) -> "Statics":
+        used = STATICS.get(preprocessing, {*_numbers(cut), *cut.categories, "comorbidities"})
         shares = {name: pd.Series(column).value_counts() / len(cut) for name, column in cut.categories.items()}
         return cls(
-            {name: Scale.by_rank(column) for name, column in _numbers(cut).items()},
-            {name: sorted(own.index[own >= _LEAST_SHARE]) for name, own in shares.items()},
-            [name for name, has in cut.comorbidities.items() if has.mean() >= _LEAST_SHARE],
+            {name: Scale.by_rank(column) for name, column in _numbers(cut).items() if name in used},
+            {name: sorted(own.index[own >= _LEAST_SHARE]) for name, own in shares.items() if name in used},
+            [name for name, has in cut.comorbidities.items() if has.mean() >= _LEAST_SHARE and "comorbidities" in used],
         )
 
     @property

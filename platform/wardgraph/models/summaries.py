@@ -51,12 +51,14 @@ class Summariser:
     branches: list[list[int]]
 
     @classmethod
-    def fit(cls, cut: Cut, features: Sequence[str], knowledge: "Knowledge", plain: bool) -> "Summariser":
+    def fit(
+        cls, cut: Cut, features: Sequence[str], knowledge: "Knowledge", statics: Statics, plain: bool
+    ) -> "Summariser":
         """`plain` keeps only each feature's last value, mean, extremes and count."""
         table = _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, len(features))
         useful = (np.isfinite(table).mean(0) >= _LEAST_SHARE) & (np.fmax.reduce(table) > np.fmin.reduce(table))
         useful[:, _PLAIN:] &= not plain
-        basis = (len(features), Statics.fit(cut), np.flatnonzero(useful).tolist())
+        basis = (len(features), statics, np.flatnonzero(useful).tolist())
         if plain:
             return cls(*basis, [], [], [], [])
         place = {feature: index for index, feature in enumerate(features)}

@@ -14,6 +14,7 @@ from pydantic import TypeAdapter
 from wardgraph.arrays import Flags, Floats, Floats32
 from wardgraph.models.base import Arrays, Model, ModelSettings, State
 from wardgraph.models.samples import Folds
+from wardgraph.models.scales import Statics
 from wardgraph.models.summaries import Summariser
 from wardgraph.windows import Cut
 
@@ -50,7 +51,8 @@ class TabularModel(Model):
     summariser: Summariser
 
     def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
-        self.summariser = Summariser.fit(typical, self.features, knowledge, self.settings.summaries == "plain")
+        statics = Statics.fit(typical, self.settings.preprocessing)
+        self.summariser = Summariser.fit(typical, self.features, knowledge, statics, self.settings.summaries == "plain")
         stays, width = len(np.unique(folds.samples.windows.stay)), self.summariser(typical).shape[1]
         count = min(max(_WINDOWS_A_STAY * stays, _FEWEST_ROWS), _MOST_CELLS // width)
         folds = folds[folds.samples.telling_rows(count, np.random.default_rng(self.settings.seed))]

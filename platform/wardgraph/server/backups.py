@@ -8,8 +8,8 @@ from pathlib import Path
 
 from wardgraph.connection import private_server
 from wardgraph.files import drafted, require_folder
-from wardgraph.server.private import ADMIN_TOOL, PrivateServer, run_java
-from wardgraph_cypher.errors import InputError, OperationalError, WardgraphError
+from wardgraph.server.private import ADMIN_TOOL, run_java
+from wardgraph_cypher.errors import InputError, OperationalError
 from wardgraph_cypher.migrations import migrate
 
 log = logging.getLogger(__name__)
@@ -49,36 +49,34 @@ def restore(path: Path | str, replace: bool = False) -> Backup:
     server, path = private_server(), Path(path).absolute()
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
-    with server.connect() as graph:
-        if not replace and not graph.read("questions/is_empty")[0]["empty"]:
-            raise InputError(f"The graph in {server.home} is not empty. Give --replace to overwrite it.")
+    # A store that no longer starts can still be replaced.
+    if not replace or not server.has_store():
+        with server.connect() as graph:
+            if not graph.read("questions/is_empty")[0]["empty"]:
+                raise InputError(f"The graph in {server.home} is not empty. Give --replace to overwrite it.")
     with tempfile.TemporaryDirectory(dir=server.home, prefix="restoring-") as folder:
-        scratch = Path(folder)
+        scratch, previous = Path(folder), server.home / "neo4j" / f"data-before-{Path(folder).name}"
         log.info("Unpacking the backup")
         (scratch / _DUMP).symlink_to(path)
         (scratch / "conf").mkdir()
         (scratch / "conf" / "neo4j.conf").touch()
         if failure := _admin(scratch, "load", f"--from-path={scratch}"):
             raise InputError(f"{path} is not a whole Wardgraph backup, and the graph is unchanged: {failure}")
-        _swap(server, scratch / "data", keep_login=True)
+        with server.offline() as root:
+            for login in ("databases/system", "transactions/system", "dbms"):
+                shutil.copytree(root / "data" / login, scratch / "data" / login, dirs_exist_ok=True)
+            (root / "data").rename(previous)
+            (scratch / "data").rename(root / "data")
         try:
             with server.connect() as graph:
                 migrate(graph)
-        except (WardgraphError, KeyboardInterrupt):
-            _swap(server, scratch / "data", keep_login=False)
+        except BaseException:
+            with server.offline() as root:
+                (root / "data").rename(scratch / "data")
+                previous.rename(root / "data")
             raise
+        shutil.rmtree(previous)
     return Backup(path, path.stat().st_size)
-
-
-def _swap(server: PrivateServer, other: Path, keep_login: bool) -> None:
-    with server.offline() as root:
-        data, aside = root / "data", root / "data-replaced"
-        if keep_login:
-            for part in ("databases/system", "transactions/system", "dbms"):
-                shutil.copytree(data / part, other / part, dirs_exist_ok=True)
-        data.rename(aside)
-        other.rename(data)
-        aside.rename(other)
 
 
 def _admin(root: Path, *arguments: str) -> str | None:

@@ -61,6 +61,9 @@ class PrivateServer:
         uri, browser = f"bolt://{LOOPBACK}:{bolt}", f"http://{LOOPBACK}:{http}/browser/"
         return ServerStatus(True, self.home, uri, browser, USER, self._password_file, process.pid)
 
+    def has_store(self) -> bool:
+        return (self._root / "data" / "databases" / "system").exists()
+
     def start(self) -> ServerStatus:
         """Start the server unless it is running, and wait until it answers."""
         self.connect().close()
@@ -141,7 +144,7 @@ class PrivateServer:
             )
 
     def _set_password(self) -> None:
-        if (self._root / "data" / "databases" / "system").exists():
+        if self.has_store():
             raise OperationalError(f"{self._password_file} is missing. Put it back to open this graph.")
         password = secrets.token_hex(24)
         # Other users can read a command line, so the password reaches Java in an argument file.

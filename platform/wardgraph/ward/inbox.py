@@ -7,6 +7,7 @@ A file's folder is its state, so a kill at any point loses nothing: the inbox it
 import gzip
 import logging
 import os
+import shutil
 import time
 import zipfile
 import zlib
@@ -24,6 +25,7 @@ from wardgraph_cypher.errors import InputError, OperationalError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.times import DAY
 from wardgraph_etl.catalogue import read_catalogue
+from wardgraph_etl.cohorts import refresh_cohorts
 from wardgraph_etl.loading import Loaded, add
 from wardgraph_etl.sources.table import read_mapping
 
@@ -33,6 +35,7 @@ _UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "~")
 _SETTLE_SECONDS = 1
 _PATIENCE_SECONDS = 60
 _LONGEST_WAIT = 7 * DAY
+_TRIES = 5
 _NOTES = "notes"
 
 
@@ -87,19 +90,31 @@ class Inbox:
             with suppress(FileNotFoundError):
                 age = _age(path)
                 settled = not 0 <= age < _SETTLE_SECONDS and str(path.resolve()) not in being_written
-                if not settled or (age < _PATIENCE_SECONDS and not _looks_whole(path)):
+                if not settled or not (_looks_whole(path) or self._has_stalled(path)):
                     unfinished += 1
                     continue
                 parcel = self._shelf("loading") / f"{min(_changed_at(path), time.time_ns()):020d}-{uuid4().hex[:6]}"
                 parcel.mkdir()
                 path.rename(parcel / path.name)
+        if not unfinished:
+            shutil.rmtree(self.folder / ".seen", ignore_errors=True)
         return unfinished
+
+    def _has_stalled(self, path: Path) -> bool:
+        """Whether an earlier tick, a minute ago or more, saw it just as it is. Many tools write no last line break."""
+        facts = path.stat()
+        mark = self._shelf(".seen") / f"{facts.st_ino}-{facts.st_size}-{facts.st_mtime_ns}"
+        if not mark.exists():
+            mark.touch()
+        return _age(mark) >= _PATIENCE_SECONDS
 
     def _load_claimed(self, graph: Graph, dataset: str, intake: Intake) -> None:
         claimed, waiting = self._parcels("loading"), self._parcels("waiting")
         # What has been scored stays true to what was known then.
         scored_at = graph.read("runs/scored_at", dataset=dataset)[0]["at"] or 0
         now = scored_at + 1
+        if claimed:
+            (self.folder / ".changed").touch()
         for parcel in claimed:
             now = max(_arrival(parcel), now)
             if loaded := self._load(graph, dataset, parcel, now, intake):
@@ -119,6 +134,9 @@ class Inbox:
             elif parcel.exists() and times.now() - _arrival(parcel) > _LONGEST_WAIT:
                 self._reject(parcel, "Some rows waited a week for a stay that never came. The rest are loaded.", intake)
         (self.folder / ".retry").unlink(missing_ok=True)
+        if (self.folder / ".changed").exists():
+            refresh_cohorts(graph, dataset)
+            (self.folder / ".changed").unlink()
 
     def _load(self, graph: Graph, dataset: str, parcel: Path, arrival: int, intake: Intake) -> Loaded | None:
         if not (files := [path for path in parcel.iterdir() if path.is_file()]):
@@ -129,8 +147,15 @@ class Inbox:
         try:
             source = table_source(graph, files, dataset, self.mapping, self.timezone, catalogue, parcel / _NOTES)
             loaded = add(graph, source, dataset, catalogue, arrival)
-        except OperationalError:
-            raise
+        except OperationalError as error:
+            graph.ping()
+            # The server is up, so the file itself may be what fails.
+            with (parcel / _NOTES / "failures.txt").open("a", encoding="utf-8") as failures:
+                print(*str(error).split(), file=failures)
+            if len((parcel / _NOTES / "failures.txt").read_bytes().splitlines()) < _TRIES:
+                raise
+            self._reject(parcel, f"{error} Some of its rows may be loaded.", intake)
+            return None
         except Exception as error:
             # Whatever one file does, the ward must still be scored.
             self._reject(parcel, str(error) if isinstance(error, InputError) else repr(error), intake)

@@ -19,7 +19,7 @@ from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.times import DAY, HOUR
 from wardgraph_etl.datasets import find_dataset
 
-_MOST_STAYS = 2_000
+_MOST_STAYS = 1_000
 _SHIFTED = 0.25
 
 
@@ -42,7 +42,7 @@ class Monitoring:
 
 
 def monitor(graph: Graph, dataset: str, model: str | None = None, days: float = 30) -> Monitoring:
-    """Over the days up to the dataset's newest risk, for its 2,000 latest stays."""
+    """Over the days up to the dataset's newest risk, for its 1,000 latest stays."""
     ward, trained = find_dataset(graph, dataset), read_model(graph, model, dataset)
     if not 0 < days <= 36_600:
         raise InputError("The number of days is above 0 and at most 36,600.")

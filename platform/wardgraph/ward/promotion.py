@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from wardgraph.alerting import DEFAULT_RATE, threshold_for
-from wardgraph.queries import cypher
-from wardgraph.registry import model_roles, read_model
+from wardgraph.queries import query
+from wardgraph.registry import model_roles, read_model, read_profile
 from wardgraph_cypher.errors import InputError
-from wardgraph_cypher.graph import Graph, statement
+from wardgraph_cypher.graph import Graph
 from wardgraph_etl.datasets import find_dataset
 
 
@@ -24,7 +24,7 @@ class Roles:
 
 
 def list_models(graph: Graph) -> pd.DataFrame:
-    return cypher(graph, statement("models/list"))
+    return query(graph, "models")
 
 
 def promote_model(graph: Graph, model: str, dataset: str | None = None, alert_rate: float = DEFAULT_RATE) -> Roles:
@@ -76,5 +76,5 @@ def _the_dataset(graph: Graph, dataset: str | None, role: str) -> str:
 def _roles(graph: Graph, dataset: str) -> Roles:
     roles = model_roles(graph, dataset)
     model, rate = roles.get("model"), roles.get("alert_rate")
-    threshold = threshold_for(read_model(graph, model).profile.alert_rates, rate) if model and rate else None
+    threshold = threshold_for(read_profile(graph, model).alert_rates, rate) if model and rate else None
     return Roles(dataset, model, roles.get("shadow"), rate, threshold)

@@ -12,7 +12,7 @@ import pandas as pd
 from wardgraph.arrays import Ints
 from wardgraph.registry import Trained, read_model
 from wardgraph.selection import select
-from wardgraph.splits import patient_marks
+from wardgraph.splits import learned_from
 from wardgraph.stays import NEVER, Stays, read_stays
 from wardgraph.ward.scoring import Scorer
 from wardgraph_cypher import times
@@ -68,7 +68,7 @@ def replay(
     if into in (datasets := read_datasets(graph)) and datasets[into].source != name:
         raise InputError(f"Dataset {into!r} exists, and is not this replay. Choose another name.")
     everyone = selection.read()
-    eligible = ~patient_marks(past, everyone).map(trained.roles).isin(["train", "validation"]).to_numpy()
+    eligible = ~learned_from(trained.roles, past, everyone)
     eligible &= np.bincount(trained.task.windows(everyone).stay, minlength=len(everyone)) > 0
     if not eligible.any():
         raise InputError(f"Model {trained.name!r} learned from every patient of {dataset!r}. Train it with --test.")

@@ -10,13 +10,14 @@ from wardgraph.metrics import RANKING, Bootstrap, with_intervals
 from wardgraph.registry import read_model
 from wardgraph.results import to_json_value
 from wardgraph.selection import select
-from wardgraph.splits import draw_test, patient_marks
+from wardgraph.splits import draw_test, learned_from
 from wardgraph.study import Study
 from wardgraph.training import train
 from wardgraph.ward.runs import recorded
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
+from wardgraph_etl.datasets import find_dataset
 
 _TEST_SHARE = 0.2
 
@@ -35,12 +36,15 @@ class Retraining:
 
 def retrain(graph: Graph, dataset: str, model: str | None = None) -> Retraining:
     """A fifth of the patients test, drawn from those that the model has not learned from."""
-    old, now = read_model(graph, model, dataset), times.now()
-    cohort = old.cohort if old.dataset == dataset else None
-    selection, name = select(graph, dataset, cohort), f"{dataset[:40]}-{times.to_datetime(now):%Y%m%d-%H%M%S}"
+    find_dataset(graph, dataset)
+    now = times.now()
+    name = f"{dataset[:40]}-{times.to_datetime(now):%Y%m%d-%H%M%S}"
     with recorded(graph, f"retrain/{name}", dataset, None, now) as results:
+        old = read_model(graph, model, dataset)
+        cohort = old.cohort if old.dataset == dataset else None
+        selection = select(graph, dataset, cohort)
         study = Study.of(old.task, selection.read(), dataset)
-        learned = patient_marks(selection.dataset, study.stays).map(old.roles).isin(["train", "validation"])
+        learned = learned_from(old.roles, selection.dataset, study.stays)
         unseen = study.died[~study.died.index.isin(study.stays.table["patient"][learned])]
         if unseen.nunique() < 2:
             raise InputError(f"Too few stays have closed that model {old.name!r} has not learned from.")

@@ -14,8 +14,8 @@ from wardgraph.arrays import Flags
 from wardgraph.eligibility import reasons
 from wardgraph.registry import Trained
 from wardgraph.selection import Selection
-from wardgraph.splits import patient_marks
-from wardgraph.stays import Stays
+from wardgraph.splits import learned_from
+from wardgraph.stays import NEVER, Stays
 from wardgraph.windows import Windows
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
@@ -43,6 +43,8 @@ def write_risks(
     The next batch is read, and the last one written, while this one is scored.
     """
     trained.require_causal()
+    # A replay's clock is its own, and MIMIC's dates lie in the next century.
+    now = NEVER if run.startswith("replay/") else times.now()
     tally, simulated = Tally(), selection.dataset.simulated or trained.simulated
     write = partial(_write, trained, {"simulated": simulated, "run": run}, threshold)
     batches = [ids[start : start + _STAYS_AT_ONCE] for start in range(0, len(ids), _STAYS_AT_ONCE)]
@@ -52,9 +54,9 @@ def write_risks(
         reading = next(reads, None)
         while reading:
             stays, reading = reading.result(), next(reads, None)
-            learned_from = patient_marks(selection.dataset, stays).map(trained.roles).isin(["train", "validation"])
-            for windows in _windows(trained, stays, at).batches(_WINDOWS_AT_ONCE):
-                rows = list(_rows(trained, windows, learned_from.to_numpy()))
+            learned = learned_from(trained.roles, selection.dataset, stays)
+            for windows in _windows(trained, stays, at, now).batches(_WINDOWS_AT_ONCE):
+                rows = list(_rows(trained, windows, learned))
                 tally.outcomes.update(row[2] or "" for row in rows)
                 if writes:
                     writes[-1].result()
@@ -64,17 +66,17 @@ def write_risks(
     return tally
 
 
-def _windows(trained: Trained, stays: Stays, at: int | None) -> Windows:
+def _windows(trained: Trained, stays: Stays, at: int | None, now: int) -> Windows:
     if at is None:
         return trained.task.windows(stays)
     windows = trained.task.windows_at(stays, at)
     # A risk is never rewritten, so one from the future would stand in for the real one when its time came.
-    if (windows.as_of[stays.is_open] > times.now()).any():
+    if (windows.as_of[stays.is_open] > now).any():
         raise InputError("That time is in the future, and some stays are still open.")
     return windows
 
 
-def _rows(trained: Trained, windows: Windows, learned_from: Flags) -> Iterator[list[Any]]:
+def _rows(trained: Trained, windows: Windows, trained_on: Flags) -> Iterator[list[Any]]:
     """As the statement `risks/write` takes them."""
     model, age = trained.model, windows.data_age(trained.model.features)
     reason = reasons(windows, trained.task, model.features)
@@ -83,7 +85,7 @@ def _rows(trained: Trained, windows: Windows, learned_from: Flags) -> Iterator[l
         risks, falls = model.risks_and_falls(model.cut(scored))
         top = np.argsort(-np.abs(falls), axis=2, kind="stable")[:, :, :_DRIVERS]
         scores = zip(risks.tolist(), top.tolist(), np.take_along_axis(falls, top, 2).tolist(), strict=True)
-    columns = (windows.stay_ids, windows.as_of.tolist(), reason, learned_from[windows.stay].tolist(), age.tolist())
+    columns = (windows.stay_ids, windows.as_of.tolist(), reason, trained_on[windows.stay].tolist(), age.tolist())
     for stay, as_of, why, learned, hours in zip(*columns, strict=True):
         horizons = [] if why else zip(*next(scores), strict=True)
         own = [[risk, *(pair for pair in zip(*drivers, strict=True) if pair[1])] for risk, *drivers in horizons]

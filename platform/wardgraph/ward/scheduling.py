@@ -66,8 +66,17 @@ def schedule(
         raise InputError("--ticks is at least 1, --catch-up is 0 to 10,000, and --lease is 1 to 3,600 seconds.")
     timetable = Timetable.cron(cron) if cron else Timetable.every(every or "1h")
     retraining = Timetable.cron(retrain) if retrain else None
-    scorer = Scorer(graph, dataset, model, cohort, Inbox.of(inbox, mapping, timezone))
-    service = _Service(scorer, timetable, catch_up, lease, stop or threading.Event())
+    stop, feed = stop or threading.Event(), Inbox.of(inbox, mapping, timezone)
+    while True:
+        try:
+            service = _Service(Scorer(graph, dataset, model, cohort, feed), timetable, catch_up, lease, stop)
+            break
+        except OperationalError as error:
+            if isinstance(error, LoginError) or stop.wait(1):
+                raise
+            log.warning("Waiting for Neo4j")
+            with suppress(OperationalError):
+                graph.recover()
     clock = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
     clock.add_job(service.wake.set, timetable)
     clock.add_job(service.heartbeat, "interval", seconds=lease / 4)
@@ -122,10 +131,17 @@ class _Service:
             self._hold_lease()
         if self._behind or (self._leads and not led):
             self.wake.set()
+        if (process := self._retraining) and process.poll() is not None:
+            self._retraining = None
+            log.log(
+                logging.WARNING if process.returncode else logging.INFO,
+                "Retraining ended",
+                extra={"facts": {"exit_code": process.returncode}},
+            )
 
     def retrain(self) -> None:
         """In a process of its own, which can be ended at once and whose memory is given back."""
-        if self._leads and (self._retraining is None or self._retraining.poll() is not None):
+        if self._leads and self._retraining is None:
             options = ["--dataset", self._scorer.dataset, "--model", self._scorer.current_model()]
             command = [sys.executable, "-m", "wardgraph", "model", "retrain", *options]
             self._retraining = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

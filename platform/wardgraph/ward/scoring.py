@@ -16,7 +16,7 @@ from wardgraph.ward.inbox import Inbox, Intake
 from wardgraph.ward.risks import Tally, write_risks
 from wardgraph.ward.runs import recorded, schedule_key
 from wardgraph_cypher import times
-from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.errors import InputError, OperationalError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.keys import check_name
 from wardgraph_cypher.times import MINUTE
@@ -80,7 +80,7 @@ class Scorer:
         self._named, self._inbox = model, inbox
         self._read = lru_cache(maxsize=2)(partial(read_model, graph))
         check_name("dataset", dataset)
-        if not inbox:
+        if not inbox or cohort:
             select(graph, dataset, cohort)
         self._first = model_name(graph, model, dataset)
         self._read(self._first).require_causal()
@@ -100,27 +100,33 @@ class Scorer:
                 at = times.now()
             roles, trained = model_roles(graph, dataset), self._read(self.current_model())
             shadow = roles.get("shadow") if roles.get("shadow") != trained.name and at is not None else None
+            # Another model's risks are stored, but do not stand for the ward.
+            leads = roles.get("model") in (None, trained.name) and trained.name != roles.get("shadow")
+            if late_after is not None and not leads:
+                log.warning("Model %s is not the promoted one, so it raises no alerts", trained.name)
             tally, simulated = Tally(), trained.simulated
             ids: list[str] = []
             # A new dataset waits for its first file.
             if not self._inbox or dataset in read_datasets(graph):
                 selection = select(graph, dataset, self.cohort)
                 ids, simulated = _stays(selection, at, which), simulated or selection.dataset.simulated
-                threshold = None
-                if (
-                    at is not None
-                    and roles.get("model") in (None, trained.name)
-                    and trained.name != roles.get("shadow")
-                ):
-                    threshold = threshold_for(trained.profile.alert_rates, roles.get("alert_rate") or DEFAULT_RATE)
-                tally = write_risks(selection, trained, ids, at, run, threshold)
-                if shadow:
-                    tally.new_risks += write_risks(selection, self._read(shadow), ids, at, run).new_risks
+                threshold = threshold_for(trained.profile.alert_rates, roles.get("alert_rate") or DEFAULT_RATE)
+                tally = write_risks(selection, trained, ids, at, run, threshold if leads and at is not None else None)
+                graph.write("models/scored_by", dataset=dataset, model=trained.name, live=leads and bool(late_after))
+                try:
+                    tally.new_risks += (
+                        write_risks(selection, self._read(shadow), ids, at, run).new_risks if shadow else 0
+                    )
+                except OperationalError:
+                    raise
+                except Exception as error:
+                    results["shadow_error"] = repr(error)
+                    log.warning("The shadow model failed. The run's shadow_error says why.")
             scored, unscored = tally.outcomes.pop("", 0), dict(tally.outcomes)
             results |= {"model": trained.name, "shadow": shadow, "stays": len(ids), "scored": scored}
             results |= {"unscored": sum(unscored.values()), "reasons": json.dumps(unscored)}
             results |= {"new_risks": tally.new_risks, "alerts": tally.alerts} | (asdict(intake) if intake else {})
-            if late_after is not None:
+            if late_after is not None and leads:
                 ward = {"schedule": schedule_key(dataset, self.cohort), "dataset": dataset, "cohort": self.cohort}
                 graph.write("runs/advance_schedule", **ward, at=at, run=run, late_after=late_after)
         as_of = None if at is None else times.to_datetime(at)

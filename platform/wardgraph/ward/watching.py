@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from wardgraph.queries import cypher, query
+from wardgraph.ward.runs import schedule_key
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, statement
@@ -45,3 +46,10 @@ def acknowledge_alert(graph: Graph, alert: str) -> Acknowledgement:
     if not graph.write("alerts/acknowledge", id=alert, now=times.now()):
         raise InputError(f"There is no alert {alert!r}. `wardgraph alert list` shows their ids.")
     return Acknowledgement(alert, True)
+
+
+def retire(graph: Graph, dataset: str, cohort: str | None = None) -> Status:
+    """Stop expecting a ward to be scored. Its risks and runs are kept."""
+    if not graph.write("runs/retire", schedule=schedule_key(dataset, cohort))[0]["retired"]:
+        raise InputError(f"{schedule_key(dataset, cohort)!r} is not scored live. `wardgraph status` lists what is.")
+    return status(graph)

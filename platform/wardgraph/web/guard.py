@@ -40,7 +40,11 @@ def read_token() -> str:
 
 def guarded_app(public: tuple[str, ...] = ()) -> FastAPI:
     """Every path but `public` needs the token, in a header. A cookie would go to every other port on this machine."""
-    app, expected = FastAPI(openapi_url=None), f"Bearer {read_token()}".encode()
+    # FastAPI's own pages load their scripts from outside.
+    app, expected = (
+        FastAPI(title="Wardgraph", openapi_url="/api/openapi.json", docs_url=None, redoc_url=None),
+        f"Bearer {read_token()}".encode(),
+    )
 
     @app.middleware("http")
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:

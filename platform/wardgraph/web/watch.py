@@ -31,11 +31,13 @@ def watch_app(graph: Graph, dataset: str | None, public: tuple[str, ...] = ()) -
 
     @app.get("/health")
     def health() -> Response:
+        """The status of scoring: 200 if it is up to date, else 503."""
         found = status(graph, dataset)
         return JSONResponse(to_json_value(found), 200 if found.up_to_date else 503)
 
     @app.get("/metrics")
     def metrics() -> Response:
+        """The same for Prometheus."""
         registry, wards = CollectorRegistry(), status(graph, dataset).wards.to_dict("records")
         for name, (column, meaning) in _METRICS.items():
             gauge = Gauge(f"wardgraph_{name}", meaning, ["dataset", "cohort"], registry=registry)

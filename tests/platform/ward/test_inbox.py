@@ -87,6 +87,14 @@ def test_half_written_files_wait(feed):
     assert feed.tick().inbox.files_loaded == 2 and sorted(feed.values()) == [1.5, 3]
 
 
+def test_a_file_with_no_last_line_break_loads_once_it_has_been_seen_not_to_grow(feed):
+    feed.drop("labs.csv", f"stay_id,time,lactate\n1,{ago(3)},1")
+    os.utime(feed.folder / "labs.csv", (0, 0))
+    assert feed.tick().inbox.files_waiting == 1
+    os.utime(next((feed.folder / ".seen").iterdir()), (0, 0))
+    assert feed.tick().scored == 1
+
+
 def test_a_bad_file_is_set_aside_with_its_reason_and_the_tick_goes_on(feed, caplog):
     feed.drop("Smith.csv", f"stay_id,outcome,discharge time\n1,eloped,{ago(1)}\n")
     feed.measure(1, 1, 3.0)
@@ -103,7 +111,7 @@ def test_a_load_that_was_cut_short_is_finished_by_the_next_tick(feed):
     parcel = max((feed.folder / "done").iterdir())
     parcel.rename(feed.folder / "loading" / parcel.name)
     last = "MATCH (r:Run)-[:LOADED]->({id: $d}) WITH r ORDER BY r.started_at DESC LIMIT 1"
-    rows(feed.graph, f"{last} SET r.unfinished = true REMOVE r.finished_at", d=feed.dataset)
+    rows(feed.graph, f"{last} REMOVE r.finished_at", d=feed.dataset)
     assert feed.tick().scored == 1 and feed.values() == [3.0]
 
 

@@ -73,6 +73,7 @@ def test_status_fails_before_any_scoring_and_once_a_tick_is_late(graph):
     assert (result := command("status")).returncode == 0 and "up to date" in result.stdout
     rows(graph, "MATCH (s:Schedule) SET s.late_after = datetime() - duration('PT1S')")
     assert wardgraph.status(graph).summary == "Scoring is late for ward."
+    assert wardgraph.retire(graph, "ward").wards.empty
 
 
 def test_a_standby_repeats_nothing_takes_over_after_a_kill_and_ends_cleanly(graph):

@@ -128,7 +128,9 @@ def test_a_promotion_switches_the_model_and_can_be_undone_and_a_shadow_raises_no
     assert set(wardgraph.list_alerts(graph)["model"]) == set(wardgraph.query(graph, "highest-risk")["model"]) == {"m"}
     assert wardgraph.promote_model(graph, "second").shadow is None
     assert wardgraph.score(graph, "ward").model == "second"
-    assert (wardgraph.roll_back_model(graph).alert_rate, wardgraph.score(graph, "ward").model) == (1, "m")
+    wardgraph.shadow_model(graph, "m")
+    back = wardgraph.roll_back_model(graph)
+    assert (back.alert_rate, back.shadow, wardgraph.score(graph, "ward").model) == (1, None, "m")
     with pytest.raises(wardgraph.InputError, match="no earlier model"):
         wardgraph.roll_back_model(graph)
 

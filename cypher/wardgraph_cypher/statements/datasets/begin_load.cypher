@@ -5,5 +5,6 @@ SET d.mapping = coalesce($mapping, d.mapping)
 MERGE (run:Run {id: $run})
 ON CREATE SET run.kind = 'load', run.started_at = datetime({epochMillis: $now})
 MERGE (run)-[:LOADED]->(d)
-SET run.unfinished = true
+// The inbox finishes its own loads, and no one file may put a ward out of use.
+SET run.unfinished = CASE WHEN NOT $live THEN true END
 RETURN run.finished_at IS NOT NULL AS repeat

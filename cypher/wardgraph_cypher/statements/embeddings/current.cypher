@@ -1,2 +1,2 @@
 MATCH (e:Embedding {name: $name, in_use: true})
-RETURN e.id AS id, e.settings AS settings
+RETURN e.id AS id, e.settings AS settings, coalesce(e.datasets, []) AS datasets

@@ -1,5 +1,3 @@
 MATCH (m:Model)
-RETURN m.id AS model, m.kind AS kind, m.task AS task, m.dataset AS dataset, m.simulated AS simulated,
-       m.created_at AS created_at, COLLECT { MATCH (d:Dataset {model: m.id}) RETURN d.id } AS promoted_for,
-       COLLECT { MATCH (d:Dataset {shadow: m.id}) RETURN d.id } AS shadow_for
-ORDER BY created_at
+RETURN m.id AS model, m.dataset AS dataset
+ORDER BY m.created_at

@@ -1,8 +1,10 @@
 MATCH (s:Schedule)
-// A replay runs on a clock of its own.
+// A replay runs on a clock of its own, and a past dataset that was once scored by hand owes nothing.
 WHERE ($dataset IS NULL OR s.dataset = $dataset) AND NOT coalesce(s.last_run, '') STARTS WITH 'replay/'
+  AND (s.timetable IS NOT NULL OR EXISTS { (:Open {dataset: s.dataset}) })
 OPTIONAL MATCH (last:Run {id: s.last_run})
-RETURN s.dataset AS dataset, s.cohort AS cohort, coalesce(s.late_after >= datetime({epochMillis: $now}), false) AS up_to_date,
+RETURN s.dataset AS dataset, s.cohort AS cohort,
+       coalesce(s.late_after >= datetime({epochMillis: $now}), false) AS up_to_date,
        s.scored_at AS scored_at, s.late_after AS late_after, s.timetable AS timetable,
        EXISTS { (l:Lease {id: s.id}) WHERE l.expires_at > datetime.realtime() } AS scheduler_running,
        last.model AS model, last.stays AS stays, last.unscored AS unscored, last.seconds AS seconds,

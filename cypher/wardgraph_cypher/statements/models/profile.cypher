@@ -1,0 +1,2 @@
+MATCH (:Model {id: $name})-[:HAS_WEIGHTS]->(w)
+RETURN w.profile AS profile

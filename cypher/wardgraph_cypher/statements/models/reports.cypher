@@ -1,0 +1,2 @@
+MATCH (m:Model)
+RETURN m.id AS model, m.report AS report

@@ -1,0 +1,3 @@
+MATCH (s:Schedule {id: $schedule})
+DELETE s
+RETURN count(*) AS retired

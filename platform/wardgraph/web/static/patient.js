@@ -1,0 +1,102 @@
+// One stay: its timeline, the drivers of any score, and past patients like it.
+
+import { api, card, chip, figure, h, horizonName, keepingFocus, later, level, link, measure, moment, percent, person, shortId, shortMoment, stayLink, table, unitName } from "./page.js";
+import { timeline } from "./timeline.js";
+
+const outcome = (status) => chip(status === "death" ? "dark" : "plain", { death: "Died", discharge: "Discharged", open: "In hospital" }[status] ?? "Outcome unknown");
+const groupName = (name) => name.replace(/^Abnormality of (the )?/, "").replace(/ system$| and blood-forming.*|\/homeostasis/, "");
+
+function drivers(explanation, series) {
+  const rows = explanation.features.slice(0, 8);
+  const most = Math.max(...rows.map((row) => Math.abs(row.contribution)), 1e-9);
+  return rows.map((row) => {
+    const [own, width] = [series.find((s) => s.id === row.feature), `${(50 * Math.abs(row.contribution)) / most}%`];
+    return h("div.driver",
+      h("div", own?.name ?? row.feature, h("small", `${measure(row.value)} ${unitName(own?.unit)}`, row.term && [" · ", h("a", { href: link("explorer", { term: row.term }) }, row.name)])),
+      h("div.lever", h(row.contribution > 0 ? "i.raises" : "i.lowers", { style: { width } })),
+      h("span.number", `${row.contribution > 0 ? "+" : "−"}${figure(Math.abs(row.contribution), 2)}`));
+  });
+}
+
+function attention(cells) {
+  if (!cells) return h("p.muted", "Only KGDAL has an attention map.");
+  const most = Math.max(...cells.map((cell) => cell.attention));
+  const rows = [...Map.groupBy(cells, (cell) => cell.group)].map(([group, own]) => [
+    h("span", { title: group }, groupName(group)),
+    h("div", own.map((cell) => h("i", { title: `${cell.hours_before} h before: ${percent(cell.attention)}`, style: { opacity: 0.05 + 0.95 * Math.sqrt(cell.attention / most) } }))),
+  ]);
+  return h("div.attention", rows, h("span"), h("div.ends", h("small", `${cells[0].hours_before} h before`), h("small", "the score")));
+}
+
+export default async function (ward, parameters) {
+  const key = { stay: parameters.stay, model: ward.model };
+  const [first, { threshold }] = await Promise.all([api("patient", key), ward.model ? api("scale", { dataset: ward.dataset, model: ward.model }) : {}]);
+  const [scores, chart, why, looks, alike] = [h("div.tiles"), h("div"), h("div"), h("div"), h("div")];
+  let [data, lines, horizon, chosen] = [first, null, 0, parameters.at ? Date.parse(parameters.at) : null];
+
+  const slider = h("input.full", {
+    type: "range", min: 0, "aria-label": "Time of the score",
+    onchange: () => {
+      chosen = data.risks[0].points[slider.value][0];
+      show();
+    },
+  });
+  const show = () => keepingFocus(paint);
+
+  function paint() {
+    const points = data.risks[0]?.points ?? [];
+    const index = chosen == null ? points.length - 1 : Math.max(points.findLastIndex(([time]) => time <= chosen), 0);
+    const [time, probability, reason] = points[index] ?? [null, null, "no score yet"];
+    const at = time && new Date(time).toISOString();
+    if (time) lines.mark(time);
+    Object.assign(slider, { max: points.length - 1, value: index, hidden: points.length < 2, ariaValueText: moment(time) });
+    scores.replaceChildren(...data.risks.map((own, k) => h(`button.tile.${probability == null ? "none" : k ? "" : level(probability, threshold)}`, {
+      "aria-pressed": String(k === horizon),
+      onclick: () => {
+        horizon = k;
+        show();
+      },
+    }, h("b", percent(own.points[index]?.[1])), `${horizonName(own.horizon)}, at ${shortMoment(time)}`)));
+    if (reason) [why, looks].forEach((box) => box.replaceChildren(chip("none", `Not scored: ${reason}`)));
+    else {
+      const explanation = api("explain", { ...key, at, horizon: data.risks[horizon].horizon });
+      why.replaceChildren(later(explanation.then((found) => drivers(found, data.series))));
+      looks.replaceChildren(later(explanation.then((found) => attention(found.attention))));
+    }
+    alike.replaceChildren(later(api("query/similar-stays", { stay: key.stay, at, limit: 6 }).then((rows) =>
+      table(rows, { Stay: (r) => stayLink(r.stay), Patient: person, "#Likeness": (r) => figure(r.cosine, 2), Outcome: (r) => outcome(r.outcome) }))));
+  }
+
+  function draw() {
+    lines?.close();
+    lines = timeline(data, threshold, (time) => {
+      const times = (data.risks[0]?.points ?? []).map(([own]) => own);
+      chosen = times.reduce((best, own) => (Math.abs(own - time) < Math.abs(best - time) ? own : best), times[0]);
+      show();
+    });
+    chart.replaceChildren(lines.element);
+    show();
+  }
+
+  async function refresh() {
+    const latest = await api("patient", key);
+    if (JSON.stringify(latest) === JSON.stringify(data)) return;
+    data = latest;
+    draw();
+  }
+
+  draw();
+  const { stay } = data;
+  const facts = [person(stay), stay.units.at(-1), `admitted ${moment(stay.admitted_at)}`, stay.ended_at && `ended ${moment(stay.ended_at)}`, ...stay.comorbidities];
+  const element = h("div",
+    h("div.heading",
+      h("div", h("h1", shortId(stay.stay), " ", outcome(stay.status)), h("p.muted", facts.filter(Boolean).join(" · "), " · ", h("a", { href: link("explorer", { stay: stay.stay }) }, "Open in the graph"))),
+      scores),
+    h("div.split",
+      card("Timeline", "Click a time, or move the slider, to see the reasons for that score. Shaded bands are reference ranges.", slider, chart),
+      h("div",
+        card("Drivers", "How far each measurement raises (+) or lowers (−) the log-odds of death.", why),
+        card("Attention", "Where the network looked, by group and time. It is not a reason for the score.", looks),
+        card("Similar past patients", "By the phenotypes known at that time.", alike))));
+  return { element, refresh, close: () => lines.close() };
+}
