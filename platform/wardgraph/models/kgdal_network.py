@@ -4,13 +4,14 @@ B windows, T steps, F features, C channels, S statics, G groups, m units a group
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from wardgraph.models.layers import Dropout, Output, real_steps, risk_logits, rolled
+from wardgraph.models.small_lstm import MOST_UNITS, fused_states
 
 
 @dataclass
@@ -41,6 +42,7 @@ class KgdalNetwork(nn.Module):
         """`graph_distances` has the pairs i < j of the leading groups, those that have terms."""
         super().__init__()
         self.groups = groups
+        self.units = units
         self.pooling = pooling
         self.attends_to_features = attends_to_features
         self.register_buffer("group_weights", group_weights)
@@ -84,10 +86,14 @@ class KgdalNetwork(nn.Module):
         return gap.abs().mean()
 
     def _hidden_states(self, series: Tensor, statics: Tensor, lengths: Tensor, real: Tensor) -> Tensor:
-        """(4) to (9). Each window is rolled to start at step 0, so that no LSTM state comes from padding."""
-        series = rolled(series, lengths)
-        statics = statics[:, None].expand(-1, series.shape[1], -1)
+        """(4) to (9)."""
         order = torch.tensor([feature for group in self.groups for feature in group], device=series.device)
-        parts = series.index_select(2, order).split([len(group) for group in self.groups], 2)
-        states = [lstm(torch.cat([x.flatten(2), statics], 2))[0] for x, lstm in zip(parts, self.lstms, strict=True)]
+        columns = (order[:, None] * series.shape[3] + torch.arange(series.shape[3], device=series.device)).flatten()
+        ordered = series.flatten(0, 1).flatten(1).index_select(1, columns).unflatten(0, real.shape)
+        parts = zip(self.lstms, ordered.split([len(group) * series.shape[3] for group in self.groups], 2), strict=True)
+        if series.is_cpu and series.dtype == torch.float32 and self.units <= MOST_UNITS:
+            return torch.cat([fused_states(cast(nn.LSTM, lstm), x, statics, lengths) for lstm, x in parts], 2)
+        # Each window is rolled to start at step 0, so that no state comes from padding.
+        statics = statics[:, None].expand(-1, series.shape[1], -1)
+        states = [lstm(torch.cat([rolled(x, lengths), statics], 2))[0] for lstm, x in parts]
         return rolled(torch.cat(states, 2), -lengths).masked_fill(~real[:, :, None], 0)

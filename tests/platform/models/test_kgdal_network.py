@@ -92,3 +92,14 @@ def test_the_regulariser_trains_the_attention_and_is_skipped_under_three_groups(
     assert network.w_beta.grad.abs().sum() > 0
     network, *inputs = build(distances=[0.3])
     assert network.regulariser(network(*inputs)) == 0
+
+
+def test_the_fused_loop_gives_the_outputs_and_gradients_of_pytorchs_lstm():
+    results = []
+    for precision in (torch.float64, torch.float32):
+        network, series, statics, lengths = build()
+        series = (3 * series).to(precision).requires_grad_()
+        logits = network.to(precision)(series, statics.to(precision), lengths).logits
+        results.append([logits, *torch.autograd.grad(logits.sin().sum(), [series, *network.parameters()])])
+    for plain, fused in zip(*results, strict=True):
+        torch.testing.assert_close(fused.double(), plain, atol=1e-4, rtol=1e-3)
