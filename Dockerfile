@@ -1,7 +1,7 @@
 FROM python:3.12-slim
 RUN apt-get update && apt-get install --yes --no-install-recommends libgomp1 && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
-COPY pyproject.toml requirements-dev.txt README.md ./
+COPY pyproject.toml requirements-dev.txt README.md LICENSE ./
 COPY cypher cypher
 COPY etl etl
 COPY platform platform

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: install demo test lint lock docs
+.PHONY: install demo test lint lock docs tutorials
 
 install: $(INSTALLED)
 
@@ -33,3 +33,6 @@ lock: | $(BIN)/uv
 
 docs: install
 	$(BIN)/python -m wardgraph_cypher.labels > docs/schema.md
+
+tutorials: install
+	$(BIN)/python -m tests.tutorials "$(or $(DATA),$(WARDGRAPH_TEST_DATA))"

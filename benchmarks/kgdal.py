@@ -3,11 +3,12 @@
     python -m benchmarks.kgdal DATA_FOLDER
 
 The plain version has one padded `nn.LSTM` a group and one model a horizon. It gets our inputs already encoded,
-our sampling, optimiser and stopping rule, and both cores.
+our sampling, optimiser and stopping rule, and both cores. Each figure is the mean of three seeds.
 """
 
 import copy
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -54,8 +55,9 @@ class PlainKgdal(nn.Module):
         return self.dense((hidden * alpha[:, :, None]).sum(1) * epsilon)[:, 0], (learned - self.distances).abs().mean()
 
 
-def train_plain(like: Kgdal, folds: Folds, inputs: list[Tensor], horizon: int) -> PlainKgdal:
-    settings, random, network = Kgdal().settings, np.random.default_rng(0), PlainKgdal(like)
+def train_plain(like: Kgdal, folds: Folds, inputs: list[Tensor], horizon: int, seed: int) -> PlainKgdal:
+    torch.manual_seed(seed)
+    settings, random, network = Kgdal().settings, np.random.default_rng(seed), PlainKgdal(like)
     learn, held = np.flatnonzero(folds.fold != 0), np.flatnonzero(folds.fold == 0)
     held = held[folds.samples[held].telling_rows(2048, random)]
     labels = torch.tensor(folds.samples.labels[:, horizon]).float()
@@ -78,9 +80,9 @@ def train_plain(like: Kgdal, folds: Folds, inputs: list[Tensor], horizon: int) -
     return best[2]
 
 
-def report(name: str, seconds: float, test: Samples, scores: Floats) -> None:
-    aurocs = [f"{roc_auc_score(y, score):.3f}" for y, score in zip(test.labels.T, scores.T, strict=True)]
-    print(f"{name}: {seconds:.1f} s, AUROC {' / '.join(aurocs)}", flush=True)
+def report(name: str, test: Samples, runs: list[tuple[float, Floats]]) -> None:
+    aurocs = np.mean([roc_auc_score(test.labels, scores, average=None) for _, scores in runs], axis=0)
+    print(f"{name}: {np.mean([seconds for seconds, _ in runs]):.1f} s, AUROC {aurocs.round(3)}", flush=True)
 
 
 def main(data: Path) -> None:
@@ -97,13 +99,12 @@ def main(data: Path) -> None:
         )
         like = Kgdal(members=1, epochs=1).fit(folds, knowledge)  # compiles
         for members in (1, 2, 4):
-            seconds, model = timed(lambda members=members: Kgdal(members=members).fit(folds, knowledge))
-            report(f"kgdal, {members} members", seconds, test, model.predict(test.windows))
+            runs = [timed(partial(Kgdal(members=members, seed=seed).fit, folds, knowledge)) for seed in range(3)]
+            report(f"kgdal, {members} members", test, [(took, model.predict(test.windows)) for took, model in runs])
         inputs, unseen = (like.tensors(like.cut(samples.windows))[:2] for samples in (folds.samples, test))
-        torch.manual_seed(0)
-        seconds, networks = timed(lambda: [train_plain(like, folds, inputs, horizon) for horizon in range(3)])
+        runs = [timed(lambda s=seed: [train_plain(like, folds, inputs, k, s) for k in range(3)]) for seed in range(3)]
         with torch.no_grad():
-            report("plain PyTorch", seconds, test, np.column_stack([network(*unseen)[0] for network in networks]))
+            report("plain", test, [(took, np.column_stack([net(*unseen)[0] for net in nets])) for took, nets in runs])
 
         wardgraph.load_simulated(graph, "large", 12_500)
         windows = len(

@@ -2,7 +2,7 @@
 
 import copy
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -29,6 +29,7 @@ Loss = Callable[[Any, Any], Tensor]
 _SHORTEST_EPOCH, _LONGEST_EPOCH = 4_096, 50_000
 _FEWEST_BATCHES = 8
 _FORECAST_STEPS = 3
+_ENCODED_TOGETHER = 8
 
 
 class TrainingSettings(ModelSettings):
@@ -82,12 +83,12 @@ def train_network(
     averaged = list(average.to(device).parameters())  # moving it packs a copied LSTM's weights again for CUDA
     best_loss, best_epoch, best, epochs = np.inf, 0, network, []
     for epoch in range(1, settings.epochs + 1):
-        for centres in np.array_split(random.permutation(lesson.samples.telling_rows(size, random)), batches):
+        centres = np.array_split(random.permutation(lesson.samples.telling_rows(size, random)), batches)
+        for inputs, loss_of in _encoded(lesson, [lesson.batch(own, random) for own in centres], tensors):
             stop_if_cancelled()
-            rows, loss_of = lesson.batch(centres, random)
-            series, statics, lengths = (tensor.to(device) for tensor in tensors(lesson.samples.windows[rows]))
+            series, statics, lengths = (tensor.to(device) for tensor in inputs)
             # Hiding whole features teaches the network to cope with wards that do not measure them.
-            shown = random.random((len(rows), 1, series.shape[2], 1)) >= settings.feature_dropout
+            shown = random.random((len(series), 1, series.shape[2], 1)) >= settings.feature_dropout
             output = network(series * torch.from_numpy(shown).to(device), statics, lengths)
             loss = loss_of(network, output)
             if forecasts:
@@ -110,6 +111,16 @@ def train_network(
         raise InputError("Training diverged. Try a lower learning_rate.")
     log.debug("Trained a network for %d epochs: validation loss %.4f", best_epoch, best_loss)
     return best, epochs
+
+
+def _encoded(
+    lesson: Lesson, batches: list[tuple[Ints, Loss]], tensors: Callable[[Windows], list[Tensor]]
+) -> Iterator[tuple[tuple[Tensor, ...], Loss]]:
+    """Each batch's inputs and loss. A few are cut together, since one alone costs mostly overhead."""
+    for start in range(0, len(batches), _ENCODED_TOGETHER):
+        rows, losses = zip(*batches[start : start + _ENCODED_TOGETHER], strict=True)
+        parts = [t.split(list(map(len, rows))) for t in tensors(lesson.samples.windows[np.concatenate(rows)])]
+        yield from zip(zip(*parts, strict=True), losses, strict=True)
 
 
 def _forecast_loss(states: Tensor, head: Tensor, series: Tensor, lengths: Tensor) -> Tensor:

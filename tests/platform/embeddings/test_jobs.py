@@ -104,13 +104,12 @@ def test_any_stay_finds_similar_closed_ones_from_what_was_known_at_a_time(graph)
     assert one(graph, "RETURN COUNT { (:Vector|Embedding) }") == 0 and indexes(graph) == []
 
 
-def test_a_models_own_embedding_depends_on_its_training_stays_alone(graph):
+def test_a_models_own_graph_holds_its_training_stays_alone(graph):
     wardgraph.load_simulated(graph, "s", 60)
-    stays = one(graph, "MATCH (s:Stay&!Open) RETURN collect(s.id)")
-    before = Knowledge(graph, stays[:40]).stay_embedding(seed=0)
-    rows(graph, "MATCH (s:Stay WHERE NOT s.id IN $kept)-[r:OUTCOME|HAS_PHENOTYPE]->() DELETE r", kept=stays[:40])
-    assert (Knowledge(graph, stays[:40]).stay_embedding(seed=0).values == before.values).all()
-    assert Knowledge(graph, stays[:39]).stay_embedding(seed=0).values.tobytes() != before.values.tobytes()
+    links = sorted(rows(graph, "MATCH (s:Stay)-[:OUTCOME]->(o) RETURN s.id, o.id"))[:40]
+    data = Knowledge(graph).outcome_graph([stay for stay, _ in links])
+    edges = data["Stay", "OUTCOME", "Outcome"].edge_index.T.tolist()
+    assert [(data["Stay"].node_ids[s], data["Outcome"].node_ids[o]) for s, o in edges] == links
 
 
 def test_your_own_query_is_stored_beside_the_shipped_embedding_and_never_replaces_it(graph):
