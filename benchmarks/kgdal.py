@@ -55,7 +55,7 @@ class PlainKgdal(nn.Module):
         return self.dense((hidden * alpha[:, :, None]).sum(1) * epsilon)[:, 0], (learned - self.distances).abs().mean()
 
 
-def train_plain(like: Kgdal, folds: Folds, inputs: list[Tensor], horizon: int, seed: int) -> PlainKgdal:
+def train_plain(like: Kgdal, folds: Folds, inputs: list[Tensor], horizon: int, seed: int, epochs: int) -> PlainKgdal:
     torch.manual_seed(seed)
     settings, random, network = Kgdal().settings, np.random.default_rng(seed), PlainKgdal(like)
     learn, held = np.flatnonzero(folds.fold != 0), np.flatnonzero(folds.fold == 0)
@@ -65,7 +65,7 @@ def train_plain(like: Kgdal, folds: Folds, inputs: list[Tensor], horizon: int, s
         network.parameters(), settings.learning_rate, weight_decay=settings.weight_decay, fused=True
     )
     best = (np.inf, 0, network)
-    for epoch in range(settings.epochs):
+    for epoch in range(epochs):
         for rows in np.array_split(random.permutation(learn[folds.samples[learn].telling_rows(4096, random)]), 64):
             logits, regulariser = network.train()(*(tensor[rows] for tensor in inputs))
             optimiser.zero_grad()
@@ -98,13 +98,19 @@ def main(data: Path) -> None:
             study.samples[study.scorable & (split.roles[study.patient] == "test").to_numpy()],
         )
         like = Kgdal(members=1, epochs=1).fit(folds, knowledge)  # compiles
-        for members in (1, 2, 4):
-            runs = [timed(partial(Kgdal(members=members, seed=seed).fit, folds, knowledge)) for seed in range(3)]
-            report(f"kgdal, {members} members", test, [(took, model.predict(test.windows)) for took, model in runs])
+        for members, epochs in ((2, 3), (2, 5), (1, 40), (4, 40)):
+            models = (Kgdal(members=members, epochs=epochs, seed=seed) for seed in range(3))
+            runs = [timed(partial(model.fit, folds, knowledge)) for model in models]
+            report(
+                f"kgdal, {members} members, to {epochs} epochs", test, [(t, m.predict(test.windows)) for t, m in runs]
+            )
         inputs, unseen = (like.tensors(like.cut(samples.windows))[:2] for samples in (folds.samples, test))
-        runs = [timed(lambda s=seed: [train_plain(like, folds, inputs, k, s) for k in range(3)]) for seed in range(3)]
-        with torch.no_grad():
-            report("plain", test, [(took, np.column_stack([net(*unseen)[0] for net in nets])) for took, nets in runs])
+        for epochs in (2, 4, 40):
+            trainings = [[partial(train_plain, like, folds, inputs, k, s, epochs) for k in range(3)] for s in range(3)]
+            runs = [timed(lambda own=own: [train() for train in own]) for own in trainings]
+            with torch.no_grad():
+                scored = [(took, np.column_stack([net(*unseen)[0] for net in nets])) for took, nets in runs]
+            report(f"plain, to {epochs} epochs", test, scored)
 
         wardgraph.load_simulated(graph, "large", 12_500)
         windows = len(

@@ -49,6 +49,5 @@ def test_neo4j_browser_logs_in_and_draws_a_patient_in_our_style_with_no_outside_
         expect(page.locator(f"svg g.node circle[fill='{LABELS['Stay'].colour}']")).to_have_count(1)
         assert page.locator(f"svg g.node circle[fill='{LABELS['Term'].colour}']").count() > 0
     finally:
-        page.screenshot(path="/tmp/w/nb.png")
         if not was_running:
             wardgraph.PrivateServer().stop()
