@@ -3,6 +3,7 @@
 import json
 import signal
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -50,11 +51,14 @@ def read_cypher(path: Path | None) -> str | None:
 
 
 def stop_on_signal() -> threading.Event:
-    """An event that Ctrl-C or SIGTERM sets. A second one acts as it usually does."""
-    stop = threading.Event()
+    """An event that Ctrl-C or SIGTERM sets. Another, seconds later, ends the process; `timeout` sends two at once."""
+    stop, received = threading.Event(), list[float]()
 
     def handle(number: int, frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)
+        received.append(time.monotonic())
+        if received[-1] - received[0] > 2:
+            signal.signal(number, signal.SIG_DFL)
+            signal.raise_signal(number)
         # The interrupted code may hold the event's lock.
         threading.Thread(target=stop.set).start()
 

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 from numba import njit
 
-from wardgraph.arrays import Floats, Floats32, Ints, starts_of
+from wardgraph.arrays import Floats, Floats32, Ints
 from wardgraph.models.papers import KGDAL_BIN_HOURS, STEP_HOURS, is_flag, paper_grid
-from wardgraph.models.scales import Scale, Statics
+from wardgraph.models.scales import JoinedScales, Scale, Statics
 from wardgraph.windows import Cut
 
 _CHANNELS = 3
@@ -54,7 +54,7 @@ class Encoder:
         The last step ends at the window's time. The default channels are the step's mean score, carried forward;
         whether the step had a value; and how fresh the carried value is. A feature with no values is all zeros.
         """
-        rows = (cut.starts, cut.feature, cut.hours_ago / self.step_hours, _scores(cut.feature, cut.value, *self._knots))
+        rows = (cut.starts, cut.feature, cut.hours_ago / self.step_hours, self._joined(cut.feature, cut.value))
         if self.preprocessing == "default":
             grid = _grid(*rows, self.steps, len(self.scales), 0.5 ** (self.step_hours / _HALF_LIFE))
         else:
@@ -65,12 +65,8 @@ class Encoder:
         return grid, np.clip(np.minimum(span, cut.lookback) // self.step_hours + 1, 1, self.steps).astype(np.int64)
 
     @cached_property
-    def _knots(self) -> tuple[Ints, Floats, Floats]:
-        return (
-            starts_of(np.array([len(scale.values) for scale in self.scales])),
-            np.concatenate([scale.values for scale in self.scales]),
-            np.concatenate([scale.scores for scale in self.scales]),
-        )
+    def _joined(self) -> JoinedScales:
+        return JoinedScales.of(self.scales)
 
 
 @njit(cache=True, nogil=True)
@@ -99,21 +95,3 @@ def _grid(
                     grid[window, step, own, 1] = count > 0
                     grid[window, step, own, 2] = freshness
     return grid
-
-
-@njit(cache=True, nogil=True)
-def _scores(feature: Ints, value: Floats, first_knot: Ints, knots: Floats, scores: Floats) -> Floats:
-    """Each value on its feature's scale."""
-    result = np.empty(len(value))
-    for row in range(len(value)):
-        low, high = first_knot[feature[row]], first_knot[feature[row] + 1] - 1
-        if not knots[low] < value[row] < knots[high]:
-            result[row] = scores[low] if value[row] <= knots[low] else scores[high]
-            continue
-        while high - low > 1:
-            middle = (low + high) // 2
-            low, high = (middle, high) if knots[middle] <= value[row] else (low, middle)
-        result[row] = scores[low] + (value[row] - knots[low]) / (knots[high] - knots[low]) * (
-            scores[high] - scores[low]
-        )
-    return result

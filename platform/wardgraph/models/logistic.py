@@ -6,13 +6,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from wardgraph.arrays import Flags, Floats, Floats32, starts_of
+from wardgraph.arrays import Flags, Floats, Floats32
 from wardgraph.models.base import Arrays
-from wardgraph.models.scales import Scale
+from wardgraph.models.scales import JoinedScales, Scale
 from wardgraph.models.tabular import Table, TabularModel, TabularSettings
 from wardgraph.models.threads import side_by_side
 
 _KNOTS = 24
+_BLOCK = 1_024
 _SIZE_WEIGHT = 0.7
 # For each stay's worth of rows, strongest first.
 _PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1)
@@ -20,11 +21,12 @@ _PENALTIES = (3000, 1000, 300, 100, 30, 10, 3, 1)
 
 class Logistic(TabularModel):
     Settings = TabularSettings
-    _scales: list[Scale]
+    _scales: JoinedScales
     _weights: Floats
 
     def _fit(self, table: Table) -> None:
-        self._scales = [Scale.by_rank(column.astype(float), _KNOTS) for column in table.rows[~np.all(table.held, 0)].T]
+        learned = table.rows[~np.all(table.held, 0)]
+        self._scales = JoinedScales.of([Scale.by_rank(column.astype(float), _KNOTS) for column in learned.T])
         inputs = self._inputs(table.rows)
         self._weights, best = np.zeros((len(table.held), inputs.shape[1])), np.inf
         for penalty in _PENALTIES:
@@ -39,23 +41,21 @@ class Logistic(TabularModel):
             self._weights, best = weights, loss
 
     def _inputs(self, rows: Floats32) -> Floats32:
-        scores = np.array([scale(column) for scale, column in zip(self._scales, rows.T, strict=True)], np.float32).T
+        scores = np.empty_like(rows)
+        for start in range(0, len(rows), _BLOCK):
+            block = rows[start : start + _BLOCK]
+            columns = np.tile(np.arange(rows.shape[1]), len(block))
+            scores[start : start + _BLOCK] = self._scales(columns, block.ravel().astype(float)).reshape(block.shape)
         return np.hstack([np.ones_like(scores[:, :1]), scores, _SIZE_WEIGHT * np.abs(scores)])
 
     def _score(self, rows: Floats32, members: slice) -> Floats:
         return self._inputs(rows) @ self._weights[members].mean(0)
 
     def _arrays(self) -> Arrays:
-        knots = np.hstack([[scale.values, scale.scores] for scale in self._scales])
-        return {
-            "weights": self._weights,
-            "knots": knots,
-            "starts": starts_of(np.array([len(s.values) for s in self._scales])),
-        }
+        return {"weights": self._weights, "knots": self._scales.knots, "starts": self._scales.starts}
 
     def _from_arrays(self, arrays: Arrays) -> None:
-        self._weights = arrays["weights"]
-        self._scales = [Scale(*own.tolist()) for own in np.split(arrays["knots"], arrays["starts"][1:-1], axis=1)]
+        self._weights, self._scales = arrays["weights"], JoinedScales(arrays["starts"], arrays["knots"])
 
 
 def _ridge(inputs: Floats32, targets: Floats, penalty: float, member: tuple[Floats, Flags]) -> Floats:

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numba import njit
 from scipy.special import ndtr, ndtri
 
-from wardgraph.arrays import Floats, Floats32
+from wardgraph.arrays import Floats, Floats32, Ints, starts_of
 from wardgraph.models.papers import STATICS
 from wardgraph.windows import Cut
 
@@ -45,6 +46,23 @@ class Scale:
 
 
 @dataclass(frozen=True)
+class JoinedScales:
+    """Many scales end to end, so that one compiled loop applies them all."""
+
+    starts: Ints
+    knots: Floats
+
+    @classmethod
+    def of(cls, scales: list[Scale]) -> "JoinedScales":
+        knots = np.hstack([[scale.values, scale.scores] for scale in scales]).astype(float, order="C")
+        return cls(starts_of(np.array([len(scale.values) for scale in scales])), knots)
+
+    def __call__(self, scale: Ints, values: Floats) -> Floats:
+        """Each value on the scale of that number. A missing value scores 0."""
+        return _scores(scale, values, self.starts, *self.knots)
+
+
+@dataclass(frozen=True)
 class Statics:
     """What is known of a window besides its measurements. Rare categories and comorbidities are left out."""
 
@@ -77,3 +95,22 @@ class Statics:
 
 def _numbers(cut: Cut) -> dict[str, Floats]:
     return cut.numbers | {"bmi": cut.numbers["weight"] / (cut.numbers["height"] / 100) ** 2}
+
+
+@njit(cache=True, nogil=True)
+def _scores(feature: Ints, value: Floats, first_knot: Ints, knots: Floats, scores: Floats) -> Floats:
+    result = np.zeros(len(value))
+    for row in range(len(value)):
+        if np.isnan(value[row]):
+            continue
+        low, high = first_knot[feature[row]], first_knot[feature[row] + 1] - 1
+        if not knots[low] < value[row] < knots[high]:
+            result[row] = scores[low] if value[row] <= knots[low] else scores[high]
+            continue
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (middle, high) if knots[middle] <= value[row] else (low, middle)
+        result[row] = scores[low] + (value[row] - knots[low]) / (knots[high] - knots[low]) * (
+            scores[high] - scores[low]
+        )
+    return result

@@ -93,7 +93,9 @@ def test_a_standby_repeats_nothing_takes_over_after_a_kill_and_ends_cleanly(grap
                 client.headers["Authorization"] = f"Bearer {read_token()}"
                 assert client.get("/health").json()["up_to_date"]
                 assert 'wardgraph_scheduler_running{cohort="",dataset="ward"} 1.0' in client.get("/metrics").text
-            second.terminate()
+            for _ in range(2):
+                second.terminate()
+                time.sleep(0.05)
             assert json.loads(second.communicate(timeout=60)[0])["ticks"] >= 6 and second.returncode == 0
     assert not wardgraph.status(graph).wards["scheduler_running"][0]
     assert set(np.diff(sorted(ticks(graph, "done") + ticks(graph, "due")))) == {1000}
