@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from wardgraph.arrays import Floats
 from wardgraph.hierarchy import Hierarchy
@@ -35,6 +36,12 @@ class Grouping:
     def target_distances(self) -> Floats:
         """Equation 3, for the groups with terms: half the distance between unit vectors, so 0 to 1."""
         return _half_distance(self._group_vectors(), _unit(np.array(self.vectors[self.target])))
+
+    def distance_table(self) -> pd.DataFrame:
+        """The groups with terms, nearest first: each one's name, number of features and distance to the target."""
+        matched = [group for group in self.groups if group.terms]
+        table = pd.DataFrame({"group": [g.name for g in matched], "features": [len(g.features) for g in matched]})
+        return table.assign(distance=self.target_distances()).sort_values("distance", ignore_index=True)
 
     def pair_distances(self) -> Floats:
         """Equation 2, for each pair i < j of groups with terms."""

@@ -38,8 +38,6 @@ def map_terms(graph: Graph) -> TermMap:
     terms = pd.DataFrame({"term": list(group_of), "group": list(group_of.values()), "x": plane[:, 0], "y": plane[:, 1]})
     terms["name"] = terms["term"].map(names)
     terms["features"] = [[feature for feature, own in matched.items() if term in own] for term in group_of]
-    summary = pd.DataFrame({"group": [g.name for g in groups], "features": [len(g.features) for g in groups]})
-    summary = summary.assign(distance=grouping.target_distances()).sort_values("distance", ignore_index=True)
 
     parents, ancestors = knowledge.hierarchy.parents, knowledge.hierarchy.ancestors
     children: dict[str, set[str]] = {}
@@ -56,4 +54,4 @@ def map_terms(graph: Graph) -> TermMap:
         term, parent, depth = pending.pop()
         rows.append({"term": term, "name": names[term], "parent": parent, "depth": depth, "group": group_of.get(term)})
         pending += [(child, term, depth + 1) for child in sorted(children.get(term, ()), key=names.__getitem__)[::-1]]
-    return TermMap(grouping.target, names[grouping.target], summary, terms, pd.DataFrame(rows))
+    return TermMap(grouping.target, names[grouping.target], grouping.distance_table(), terms, pd.DataFrame(rows))

@@ -80,10 +80,7 @@ def embed_transe(
     quality = transe_quality(model, held, triples.rows, settings.threads)
     groups = None
     if cypher is None:
-        grouping = catalogue_grouping(graph, hierarchy, triples, nodes, settings)
-        matched = [group for group in grouping.groups if group.terms]
-        groups = pd.DataFrame({"group": [g.name for g in matched], "features": [len(g.features) for g in matched]})
-        groups = groups.assign(distance=grouping.target_distances()).sort_values("distance", ignore_index=True)
+        groups = catalogue_grouping(graph, hierarchy, triples, nodes, settings).distance_table()
     properties = _provenance(graph, "transe", name, query, settings, quality, triples)
     tables = [*_tables(triples, nodes), Vectors("Relation", triples.relations, relations)]
     version = write_embedding(graph, properties, tables, "Term" if "Term" in triples.ranges else None)
