@@ -1,5 +1,6 @@
 """A scratch server, a stopwatch and a timed command."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 import wardgraph
@@ -34,14 +37,29 @@ def timed(work: Callable[[], T]) -> tuple[float, T]:
     return time.perf_counter() - start, result
 
 
-def time_command(*arguments: object) -> str:
-    """Wall time and peak memory of one `wardgraph` command, the server not included."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "wardgraph", *map(str, arguments)]
-    # A child inherits its parent's peak, so a small Python stands between them and reports the figure.
-    probe = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], check=True, stdout=s.DEVNULL); "
-    probe += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    result = subprocess.run([sys.executable, "-c", probe, *command], capture_output=True, text=True)
-    if result.returncode:
-        raise RuntimeError(result.stderr)
-    return f"{time.perf_counter() - start:.1f} s, {int(result.stdout) / 1e6:.2f} GB"
+@dataclass(frozen=True)
+class Cost:
+    """Seconds as a command and as a Python function, and the command's peak memory, the server not included."""
+
+    command: float
+    python: float
+    gigabytes: float
+
+    def __str__(self) -> str:
+        return f"{figure(self.command)} / {figure(self.python)} s, {self.gigabytes:.1f} GB"
+
+
+def figure(number: float) -> str:
+    return f"{number:.0f}" if number >= 10 else f"{number:.1f}" if number >= 1 else f"{number:.2f}"
+
+
+def time_command(function: str, *arguments: object, again: bool = False) -> Cost:
+    """`function` is the one behind the command. With `again`, it changes nothing and so can be timed once warm."""
+    with tempfile.NamedTemporaryFile() as record:
+        command = [sys.executable, "-m", "benchmarks.probe", record.name, function, str(int(again))]
+        run = partial(subprocess.run, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+        seconds, result = timed(partial(run, [*command, *map(str, arguments)]))
+        if result.returncode:
+            raise RuntimeError(result.stderr or result.stdout)
+        found = json.load(record)
+    return Cost(seconds - sum(found["laps"][1:]), found["laps"][-1], found["gigabytes"])

@@ -116,7 +116,7 @@ def main(data: Path) -> None:
         windows = len(
             Study.of(wardgraph.Task(name="hourly", horizons=(24,)), select(graph, "large").read(), "large").samples
         )
-        figure = time_command("train", "kgdal", "--dataset", "large", "--name", "large", "--set", "epochs=2")
+        figure = time_command("train", "train", "kgdal", "--dataset", "large", "--name", "large", "--set", "epochs=2")
         print(f"train kgdal for two epochs on {windows:,} simulated windows: {figure}")
 
 

@@ -14,18 +14,16 @@ import duckdb
 import wardgraph
 from benchmarks.bench import scratch_graph, time_command
 
-_ROWS_A_STAY = 4_000
 
-
-def generate(folder: Path, chart_rows: int) -> None:
-    count = chart_rows // _ROWS_A_STAY
+def generate(folder: Path, chart_rows: int, rows_a_stay: int = 4_000) -> None:
+    count = chart_rows // rows_a_stay
     stays = f"(SELECT range AS n, TIMESTAMP '2150-01-01' + to_days(range::INT % 3000) AS t FROM range({count}))"
     ids = "n AS subject_id, n AS hadm_id"
     events = f"""
         SELECT {ids}, TIMESTAMP '2150-01-01' + to_days(n::INT % 3000) + to_minutes(step * 45) AS charttime,
             charttime + to_minutes(5) AS storetime, item AS itemid, valuenum AS value, valuenum, NULL AS valueuom
         FROM (
-            SELECT range // {_ROWS_A_STAY} AS n, range % {_ROWS_A_STAY} // 25 AS step, range % 25 AS kind,
+            SELECT range // {rows_a_stay} AS n, range % {rows_a_stay} // 25 AS step, range % 25 AS kind,
                 coalesce([220045, 220179, 220180, 220210, 220277][kind + 1], 900000 + kind) AS item,
                 round(coalesce([85, 118, 66, 17, 95][kind + 1],
                     50) * (0.95 + 0.1 * random())
@@ -51,7 +49,7 @@ def main(sizes: list[int]) -> None:
         for size in sizes:
             with tempfile.TemporaryDirectory() as folder:
                 generate(Path(folder), size)
-                figure = time_command("load", "mimic4", folder, "--dataset", f"rows{size}")
+                figure = time_command("load_mimic4", "load", "mimic4", folder, "--dataset", f"rows{size}")
             stored = wardgraph.dataset_report(graph, f"rows{size}").features["values"].sum()
             print(f"{size:,} chart rows, {stored:,} stored: {figure}", flush=True)
 

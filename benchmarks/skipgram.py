@@ -82,7 +82,7 @@ def main(physionet: Path) -> None:
             laps = list(race(*problem))
             for short in (0.02, 0.005):
                 verdict(laps, lambda best, short=short: best - short)
-        print("embed skipgram --dataset b:", time_command("embed", "skipgram", "--dataset", "b"))
+        print("embed skipgram --dataset b:", time_command("embed_skipgram", "embed", "skipgram", "--dataset", "b"))
 
 
 if __name__ == "__main__":

@@ -32,7 +32,7 @@ from wardgraph_etl.sources.simulated import simulated
 def open_ward(graph: Graph, name: str, stays: int, share: float = 1) -> Callable[[], object]:
     """Loads a ward, and returns its tick."""
     load(graph, simulated(stays, 1, times.now() // times.HOUR * times.HOUR, open_share=share), name)
-    scorer = Scorer(graph, name, "m", None, None)
+    scorer = Scorer(graph, name, "m")
     return lambda: scorer.tick(f"tick/{name}/{time.time_ns()}", None, "open", times.now())
 
 
@@ -42,10 +42,10 @@ def large(graph: Graph) -> None:
     stays, seconds = runs[0][1].stays, [round(own, 1) for own, _ in runs]
     selection, trained, now = select(graph, "large"), read_model(graph, "m"), times.now()
     sample = selection.ids_at(now, "open")[:350]
-    alone = [timed(partial(write_risks, selection, trained, [stay], now, "peer"))[0] for stay in sample][50:]
+    alone = [timed(partial(write_risks, selection, trained, [stay], now, "peer", now))[0] for stay in sample][50:]
     peer = sum(alone) / len(alone) * stays
     print(f"{stays:,} open stays: {seconds} s; one at a time {peer:.0f} s; ratio {peer / median(seconds):.1f}")
-    print("as a command:", time_command("score", "--dataset", "large", "--model", "m"))
+    print("as a command:", time_command("score", "score", "--dataset", "large", "--model", "m"))
 
 
 def inbox(graph: Graph) -> None:

@@ -85,7 +85,7 @@ def main(physionet: Path) -> None:
     with scratch_graph() as graph:
         wardgraph.load_hpo(graph)
         for run in ("first", "second"):
-            print(f"embed transe, {run} run:", time_command("embed", "transe"))
+            print(f"embed transe, {run} run:", time_command("embed_transe", "embed", "transe"))
         hierarchy = read_hierarchy(graph)
         sets = {
             name: ontology_triples(graph, hierarchy, TermSettings(triples=name))[1] for name in ("paper", "ontology")

@@ -33,7 +33,9 @@ def main(folder: Path, copies: int) -> None:
     with scratch_graph() as graph, staging_area(read_catalogue()) as staging:
         wardgraph.load_hpo(graph)
         for name in "ba":
-            figure = time_command("load", "physionet2012", folder / f"set-{name}.zip", "--dataset", name)
+            figure = time_command(
+                "load_physionet2012", "load", "physionet2012", folder / f"set-{name}.zip", "--dataset", name
+            )
             print(f"load physionet2012, set {name}: {figure}")
         print(f"read set A back: {timed(select(graph, 'a').read)[0]:.1f} s")
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -17,6 +18,8 @@ Row = dict[str, Any]
 
 _STATEMENTS = Path(__file__).parent / "statements"
 _RETRY_SECONDS = 10
+LONGEST_CYPHER = 1_000_000
+MOST_ROWS = 2_000_000
 
 # The driver logs each retry, and a server's message can quote patient values.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
@@ -51,6 +54,8 @@ class Graph:
                 uri,
                 auth=(user, password),
                 connection_timeout=10,
+                # Firewalls and Aura drop a connection that is idle between ticks.
+                liveness_check_timeout=60,
                 max_transaction_retry_time=_RETRY_SECONDS,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
@@ -96,13 +101,20 @@ class Graph:
             return session.execute_write(lambda managed: work(Transaction(managed)))
 
     def run_text(
-        self, cypher: str, parameters: Row | None = None, *, write: bool = False
+        self, cypher: str, parameters: Row | None = None, *, write: bool = False, most_rows: int = MOST_ROWS
     ) -> tuple[list[str], list[neo4j.Record]]:
         """Run one statement unchanged, in its own transaction, and return its columns and records."""
+        if len(cypher) > LONGEST_CYPHER:
+            raise InputError(f"The Cypher is over the limit of {LONGEST_CYPHER:,} characters. Pass data as parameters.")
         with self._session(neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS) as session:
             try:
                 result = session.run(cypher, parameters)
-                return list(result.keys()), list(result)
+                columns, records = list(result.keys()), list(islice(result, most_rows + 1))
+                result.consume()
+                if len(records) > most_rows:
+                    advice = "Its changes were made." if write else "Add a LIMIT, or aggregate."
+                    raise InputError(f"The Cypher returns over the limit of {most_rows:,} rows. {advice}")
+                return columns, records
             except exceptions.ClientError as error:
                 if error.code == "Neo.ClientError.Statement.AccessMode":
                     raise InputError("This Cypher writes, and only reading is allowed here.") from None

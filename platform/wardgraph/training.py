@@ -11,6 +11,7 @@ import pandas as pd
 from wardgraph.evaluation import Evaluation, evaluate_study
 from wardgraph.knowledge import Knowledge
 from wardgraph.models.samples import Samples
+from wardgraph.processes import is_first_process
 from wardgraph.profiles import profile
 from wardgraph.registry import Trained, model_names, name_taken, write_model
 from wardgraph.results import to_json_value
@@ -55,7 +56,7 @@ def train(
     given = None if split is None else read_split(split)
     selection = select(graph, dataset, cohort)
     source = selection.dataset
-    if name in model_names(graph):
+    if is_first_process() and name in model_names(graph):
         raise name_taken(name)
     model, knowledge = new_model(kind, task, settings or {}), Knowledge(graph)
     model.check(knowledge)
@@ -75,9 +76,10 @@ def train(
     trained = Trained(name, kind, dataset, cohort, source.simulated, task, by_mark, model, yardstick)
     counts = study.counts(chosen).reset_index()
     training = Training(name, kind, counts, model.describe(), evaluate_study(trained, source, study))
-    write_model(graph, trained, to_json_value(training))
-    if kind == "hgm":
-        _write_vectors(graph, trained, folds.samples[~folds.held_by(0)])
+    if is_first_process():
+        write_model(graph, trained, to_json_value(training))
+        if kind == "hgm":
+            _write_vectors(graph, trained, folds.samples[~folds.held_by(0)])
     return training
 
 

@@ -10,6 +10,7 @@ import wardgraph
 from wardgraph.cli.options import CohortName, DatasetName, Json, SettingList, given, typed_pairs
 from wardgraph.cli.output import show
 from wardgraph.models import KINDS
+from wardgraph.processes import is_first_process
 
 app = typer.Typer()
 
@@ -59,7 +60,9 @@ def train(
     options = typed_pairs(settings) | given(device=device)
     with wardgraph.connect() as graph:
         result = wardgraph.train(graph, kind, dataset, name, task, split, test, options, cohort)
-    show(result if json else replace(result, details={k: v for k, v in result.details.items() if k != "epochs"}), json)
+    if is_first_process():
+        details = {key: value for key, value in result.details.items() if json or key != "epochs"}
+        show(replace(result, details=details), json)
 
 
 @app.command()

@@ -47,7 +47,7 @@ def schedule(
     timezone: Zone = None,
     retrain: Annotated[str | None, typer.Option(help="A crontab time at which to train a candidate.")] = None,
     catch_up: Annotated[int | None, typer.Option(help="How many missed ticks to run. The default is 48.")] = None,
-    lease: Annotated[float | None, typer.Option(help="Seconds before a standby takes over. The default is 10.")] = None,
+    lease: Annotated[float | None, typer.Option(help="Seconds before another takes over. The default is 10.")] = None,
     port: Annotated[int | None, typer.Option(help="Serve /health and /metrics on this loopback port.")] = None,
     ticks: Annotated[int | None, typer.Option(help="Stop after this many ticks.")] = None,
     json: Json = False,

@@ -45,6 +45,8 @@ class HgmOutput(Output):
     patients: Tensor  # B, d
     outcomes: Tensor  # K, 2, d: in the order of OUTCOMES
 
+    unbatched = ("outcomes",)
+
 
 class HgmNetwork(nn.Module):
     def __init__(self, patient: PatientEncoder, horizons: int, dimension: int) -> None:

@@ -1,6 +1,7 @@
 """What the networks share. B windows, T steps, K horizons."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 import torch
@@ -12,6 +13,8 @@ from torch.nn import functional
 class Output:
     logits: Tensor  # B, K: the log-odds of death by each horizon
     states: Tensor | None  # B, T, any: what the network knew at each step, for forecasting the next
+
+    unbatched: ClassVar[tuple[str, ...]] = ()  # the fields that do not have a row a window
 
 
 def risk_logits(hazard_logits: Tensor) -> Tensor:

@@ -12,10 +12,12 @@ from torch import Tensor, nn
 from wardgraph.arrays import Floats
 from wardgraph.devices import torch_device
 from wardgraph.models.base import Arrays, Model, State
+from wardgraph.models.distributed import join
 from wardgraph.models.encoding import Encoder
 from wardgraph.models.neural_training import Lesson, TrainingSettings, train_network
 from wardgraph.models.samples import Folds, Samples
 from wardgraph.models.threads import side_by_side
+from wardgraph.processes import process_count
 from wardgraph.windows import Cut
 
 if TYPE_CHECKING:
@@ -54,7 +56,7 @@ class NeuralModel(Model):
 
     def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
         settings, samples = self.settings, folds.samples
-        device = torch_device(settings.device)
+        device = join(torch_device(settings.device), samples)
         shape = (samples.windows.lookback, settings.preprocessing, settings.step_hours, settings.steps)
         self.encoder = Encoder.fit(typical, self.features, *shape)
         with torch.random.fork_rng(devices=[]):
@@ -68,7 +70,8 @@ class NeuralModel(Model):
                 networks[member], lesson, samples[held], lambda w: self.tensors(self.cut(w)), settings, member
             )
 
-        trained = side_by_side(train, range(settings.members))
+        # Processes that share a member must all be on the same one.
+        trained = side_by_side(train, range(settings.members), None if process_count() == 1 else 1)
         self.members = nn.ModuleList(network for network, _ in trained).cpu().requires_grad_(False)
         self.epochs = trained[0][1]
 

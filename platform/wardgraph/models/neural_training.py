@@ -16,6 +16,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 from wardgraph.arrays import Floats, Ints
 from wardgraph.models.base import ModelSettings
 from wardgraph.models.calibration import best_cutoffs, calibrated, fit_calibration
+from wardgraph.models.distributed import shared
 from wardgraph.models.layers import real_steps
 from wardgraph.models.samples import Samples
 from wardgraph.models.threads import stop_if_cancelled
@@ -81,6 +82,7 @@ def train_network(
     batches = max(-(-samples // settings.batch_size), min(samples, _FEWEST_BATCHES))
     average, blend = copy.deepcopy(network).eval(), get_ema_multi_avg_fn(1 - 0.5 / batches)
     averaged = list(average.to(device).parameters())  # moving it packs a copied LSTM's weights again for CUDA
+    learn, judge = shared(network), shared(average, learns=False)
     best_loss, best_epoch, best, epochs = np.inf, 0, network, []
     for epoch in range(1, settings.epochs + 1):
         centres = np.array_split(random.permutation(lesson.samples.telling_rows(size, random)), batches)
@@ -89,9 +91,9 @@ def train_network(
             series, statics, lengths = (tensor.to(device) for tensor in inputs)
             # Hiding whole features teaches the network to cope with wards that do not measure them.
             shown = random.random((len(series), 1, series.shape[2], 1)) >= settings.feature_dropout
-            output = network(series * torch.from_numpy(shown).to(device), statics, lengths)
+            output = learn(series * torch.from_numpy(shown).to(device), statics, lengths)
             loss = loss_of(network, output)
-            if forecasts:
+            if forecasts and output.states is not None:
                 loss = loss + settings.forecasting * _forecast_loss(output.states, head, series, lengths)
             optimiser.zero_grad()
             loss.backward()
@@ -99,7 +101,7 @@ def train_network(
             optimiser.step()
             blend(averaged, parameters[:-1], None)
         with torch.no_grad():
-            logits = torch.cat([average(*part).logits for part in zip(*(t.split(256) for t in held), strict=True)])
+            logits = torch.cat([judge(*part).logits for part in zip(*(t.split(256) for t in held), strict=True)])
         if not logits.isfinite().all():
             break
         epochs.append({"epoch": epoch} | _figures(logits.cpu().double().numpy(), validation.labels))

@@ -25,7 +25,7 @@ def cores() -> int:
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def side_by_side(work: Callable[[T], R], items: Iterable[T], at_once: int | None = None) -> list[R]:
     cancelled, torch = threading.Event(), sys.modules.get("torch")
     threads = torch.get_num_threads() if torch else 1
 
@@ -34,7 +34,7 @@ def side_by_side(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
         if torch:
             torch.set_num_threads(1)
 
-    pool = ThreadPoolExecutor(cores(), initializer=prepare)
+    pool = ThreadPoolExecutor(at_once or cores(), initializer=prepare)
     try:
         with _libraries().limit(limits=1, user_api="blas"):
             return list(pool.map(work, items))

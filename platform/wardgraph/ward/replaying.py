@@ -95,7 +95,8 @@ def replay(
             stage = partial(_stage, rows, at)
             add(graph, Source(name, past.population, stage, past.relative, past.simulated), into, catalogue)
         if own is not None:
-            scorer = scorer or Scorer(graph, into, trained.name, None, None)
+            # MIMIC's dates lie in the next century.
+            scorer = scorer or Scorer(graph, into, trained.name, clock=lambda: NEVER)
             result = scorer.tick(f"replay/{into}/{at}", at, [f"{into}/{key}" for key in source_ids[own]], at)
             new_risks, alerts, fed = new_risks + result.new_risks, alerts + result.alerts, at
             if number % 24 == 0:

@@ -15,9 +15,8 @@ from wardgraph.eligibility import reasons
 from wardgraph.registry import Trained
 from wardgraph.selection import Selection
 from wardgraph.splits import learned_from
-from wardgraph.stays import NEVER, Stays
+from wardgraph.stays import Stays
 from wardgraph.windows import Windows
-from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Transaction
 
@@ -30,22 +29,33 @@ _DRIVERS = 3
 class Tally:
     """`outcomes` counts pairs of a stay and a time by the reason that they were not scored, or '' if they were."""
 
+    stays: int = 0
     outcomes: Counter[str] = field(default_factory=Counter)
     new_risks: int = 0
     alerts: int = 0
+    scorers: int = 1
+    shadow_error: str | None = None
+
+    def __add__(self, other: "Tally") -> "Tally":
+        sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "shadow_error"}
+        return Tally(**sums, shadow_error=self.shadow_error or other.shadow_error)
 
 
 def write_risks(
-    selection: Selection, trained: Trained, ids: list[str], at: int | None, run: str, threshold: float | None = None
+    selection: Selection,
+    trained: Trained,
+    ids: list[str],
+    at: int | None,
+    run: str,
+    now: int,
+    threshold: float | None = None,
 ) -> Tally:
     """At one time or, with None, at each of the task's times. With a threshold, alerts are raised too.
 
     The next batch is read, and the last one written, while this one is scored.
     """
     trained.require_causal()
-    # A replay's clock is its own, and MIMIC's dates lie in the next century.
-    now = NEVER if run.startswith("replay/") else times.now()
-    tally, simulated = Tally(), selection.dataset.simulated or trained.simulated
+    tally, simulated = Tally(len(ids)), selection.dataset.simulated or trained.simulated
     write = partial(_write, trained, {"simulated": simulated, "run": run}, threshold)
     batches = [ids[start : start + _STAYS_AT_ONCE] for start in range(0, len(ids), _STAYS_AT_ONCE)]
     writes: list[Future[tuple[int, int]]] = []

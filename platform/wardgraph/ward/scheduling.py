@@ -8,10 +8,10 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from uuid import uuid4
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from wardgraph.ward.crew import Member
 from wardgraph.ward.inbox import Inbox
 from wardgraph.ward.runs import schedule_key
 from wardgraph.ward.scoring import Scorer
@@ -103,22 +103,22 @@ class _Service:
     ) -> None:
         self.wake = threading.Event()
         self._scorer, self._graph, self._timetable = scorer, scorer.graph, timetable
-        self._catch_up, self._lease_millis, self._stop = catch_up, int(lease * SECOND), stop
-        self._key, self._holder = schedule_key(scorer.dataset, scorer.cohort), uuid4().hex
-        self._leads = self._behind = False
+        self._catch_up, self._stop, self._member = catch_up, stop, Member(scorer, lease)
+        self._key, self._behind = schedule_key(scorer.dataset, scorer.cohort), False
         self._retraining: subprocess.Popen[bytes] | None = None
         self._done = Schedule(scorer.current_model(), scorer.dataset)
 
     def run(self, ticks: int | None) -> Schedule:
         self.wake.set()
         while not self._stop.is_set() and self._done.ticks != ticks:
-            if not self.wake.wait(0.1):
-                continue
-            self.wake.clear()
             try:
-                if self._hold_lease() and self._run_newest_owed():
-                    self.wake.set()
-                self._behind = False
+                if self.wake.wait(0.1):
+                    self.wake.clear()
+                    if self._member.report_in() and self._run_newest_owed():
+                        self.wake.set()
+                    self._behind = False
+                elif not self._member.leads and not self._behind:
+                    self._help_out()
             except LoginError:
                 raise
             except WardgraphError as error:
@@ -126,10 +126,10 @@ class _Service:
         return self._done
 
     def heartbeat(self) -> None:
-        led = self._leads
+        led = self._member.leads
         with suppress(WardgraphError):
-            self._hold_lease()
-        if self._behind or (self._leads and not led):
+            self._member.report_in()
+        if self._behind or (self._member.leads and not led):
             self.wake.set()
         if (process := self._retraining) and process.poll() is not None:
             self._retraining = None
@@ -141,7 +141,7 @@ class _Service:
 
     def retrain(self) -> None:
         """In a process of its own, which can be ended at once and whose memory is given back."""
-        if self._leads and self._retraining is None:
+        if self._member.leads and self._retraining is None:
             options = ["--dataset", self._scorer.dataset, "--model", self._scorer.current_model()]
             command = [sys.executable, "-m", "wardgraph", "model", "retrain", *options]
             self._retraining = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -153,15 +153,8 @@ class _Service:
             self._retraining.wait()
         with suppress(WardgraphError):
             self._graph.ping()
-            self._graph.write("runs/release_lease", schedule=self._key, holder=self._holder)
+            self._member.leave()
         log.info("Stopped")
-
-    def _hold_lease(self) -> bool:
-        held = self._graph.write("runs/hold_lease", schedule=self._key, holder=self._holder, millis=self._lease_millis)
-        if bool(held) != self._leads:
-            log.info("Holding the lease" if held else "Another scheduler has the lease")
-        self._leads = bool(held)
-        return self._leads
 
     def _run_newest_owed(self) -> bool:
         newest = self._plan()
@@ -174,13 +167,23 @@ class _Service:
         run, at = owed[0]["id"], owed[0]["at"]
         following = self._timetable.after(at)
         late_after = following + min(max(following - at, 5 * SECOND), 5 * MINUTE)
-        result = self._scorer.tick(run, at, "open" if at >= newest else "open then", late_after)
+        result = self._scorer.tick(run, at, "open" if at >= newest else "open then", late_after, self._member.deal)
         facts = {name: getattr(result, name) for name in ("as_of", "model", "stays", "scored", "new_risks", "alerts")}
         log.info("Tick", extra={"facts": facts | (vars(result.inbox) if result.inbox else {})})
-        done = self._done
-        done.model, done.ticks, done.new_risks = result.model, done.ticks + 1, done.new_risks + result.new_risks
-        done.last_tick = max(filter(None, [done.last_tick, result.as_of]))
+        self._count(result.model, at, result.new_risks)
         return True
+
+    def _help_out(self) -> None:
+        if helped := self._member.help_out():
+            order, tally = helped
+            facts = {"run": order.run, "stays": tally.stays, "new_risks": tally.new_risks, "alerts": tally.alerts}
+            log.info("Part of a tick", extra={"facts": facts})
+            self._count(order.model, order.at or 0, tally.new_risks)
+
+    def _count(self, model: str, at: int, new_risks: int) -> None:
+        done = self._done
+        done.model, done.ticks, done.new_risks = model, done.ticks + 1, done.new_risks + new_risks
+        done.last_tick = max(filter(None, [done.last_tick, times.to_datetime(at)]))
 
     def _plan(self) -> int:
         """Record the ticks that have come since the last were recorded, and return the newest."""

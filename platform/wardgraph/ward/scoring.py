@@ -2,6 +2,8 @@
 
 import json
 import logging
+import zlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import lru_cache, partial
@@ -17,7 +19,7 @@ from wardgraph.ward.risks import Tally, write_risks
 from wardgraph.ward.runs import recorded, schedule_key
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, OperationalError
-from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.graph import Graph, Row
 from wardgraph_cypher.keys import check_name
 from wardgraph_cypher.times import MINUTE
 from wardgraph_etl.datasets import read_datasets
@@ -72,12 +74,34 @@ def score(
     return result
 
 
-class Scorer:
-    """With no `model` named, each tick uses the one promoted at that moment."""
+@dataclass(frozen=True)
+class Order:
+    """What a tick scores. Processes that share it each take the stays whose ids hash to their `part`."""
 
-    def __init__(self, graph: Graph, dataset: str, model: str | None, cohort: str | None, inbox: Inbox | None) -> None:
+    run: str
+    at: int | None
+    which: Which
+    model: str
+    shadow: str | None
+    threshold: float | None
+    part: int = 0
+    parts: int = 1
+
+
+class Scorer:
+    """With no `model` named, each tick uses the one promoted at that moment. No open stay is scored past `clock`."""
+
+    def __init__(
+        self,
+        graph: Graph,
+        dataset: str,
+        model: str | None,
+        cohort: str | None = None,
+        inbox: Inbox | None = None,
+        clock: Callable[[], int] = times.now,
+    ) -> None:
         self.graph, self.dataset, self.cohort = graph, dataset, cohort
-        self._named, self._inbox = model, inbox
+        self._named, self._inbox, self._clock = model, inbox, clock
         self._read = lru_cache(maxsize=2)(partial(read_model, graph))
         check_name("dataset", dataset)
         if not inbox or cohort:
@@ -86,9 +110,16 @@ class Scorer:
         self._read(self._first).require_causal()
 
     def current_model(self) -> str:
-        return self._named or model_roles(self.graph, self.dataset).get("model") or self._first
+        return self._model(model_roles(self.graph, self.dataset))
 
-    def tick(self, run: str, at: int | None, which: Which, late_after: int | None = None) -> Scoring:
+    def tick(
+        self,
+        run: str,
+        at: int | None,
+        which: Which,
+        late_after: int | None = None,
+        carry_out: Callable[[Order], Tally] | None = None,
+    ) -> Scoring:
         """With no time, open stays are scored as of now, and others at each of their task's times.
 
         A tick that is given `late_after` makes the ward up to date until then.
@@ -98,43 +129,56 @@ class Scorer:
             intake = self._inbox.take_in(graph, dataset) if self._inbox else None
             if at is None and which == "open":
                 at = times.now()
-            roles, trained = model_roles(graph, dataset), self._read(self.current_model())
-            shadow = roles.get("shadow") if roles.get("shadow") != trained.name and at is not None else None
-            # Another model's risks are stored, but do not stand for the ward.
-            leads = roles.get("model") in (None, trained.name) and trained.name != roles.get("shadow")
+            order, leads = self._order(run, at, which)
             if late_after is not None and not leads:
-                log.warning("Model %s is not the promoted one, so it raises no alerts", trained.name)
-            tally, simulated = Tally(), trained.simulated
-            ids: list[str] = []
+                log.warning("Model %s is not the promoted one, so it raises no alerts", order.model)
+            live, source = leads and late_after is not None, read_datasets(graph).get(dataset)
             # A new dataset waits for its first file.
-            if not self._inbox or dataset in read_datasets(graph):
-                selection = select(graph, dataset, self.cohort)
-                ids, simulated = _stays(selection, at, which), simulated or selection.dataset.simulated
-                threshold = threshold_for(trained.profile.alert_rates, roles.get("alert_rate") or DEFAULT_RATE)
-                tally = write_risks(selection, trained, ids, at, run, threshold if leads and at is not None else None)
-                graph.write("models/scored_by", dataset=dataset, model=trained.name, live=leads and bool(late_after))
-                try:
-                    tally.new_risks += (
-                        write_risks(selection, self._read(shadow), ids, at, run).new_risks if shadow else 0
-                    )
-                except OperationalError:
-                    raise
-                except Exception as error:
-                    results["shadow_error"] = repr(error)
-                    log.warning("The shadow model failed. The run's shadow_error says why.")
+            tally = (carry_out or self.carry_out)(order) if source or not self._inbox else Tally()
+            graph.write("models/scored_by", dataset=dataset, model=order.model, live=live)
             scored, unscored = tally.outcomes.pop("", 0), dict(tally.outcomes)
-            results |= {"model": trained.name, "shadow": shadow, "stays": len(ids), "scored": scored}
-            results |= {"unscored": sum(unscored.values()), "reasons": json.dumps(unscored)}
-            results |= {"new_risks": tally.new_risks, "alerts": tally.alerts} | (asdict(intake) if intake else {})
-            if late_after is not None and leads:
+            results |= {name: value for name, value in vars(tally).items() if name != "outcomes"}
+            results |= {"model": order.model, "shadow": order.shadow, "scored": scored, "reasons": json.dumps(unscored)}
+            results |= {"unscored": sum(unscored.values())} | (asdict(intake) if intake else {})
+            if live:
                 ward = {"schedule": schedule_key(dataset, self.cohort), "dataset": dataset, "cohort": self.cohort}
                 graph.write("runs/advance_schedule", **ward, at=at, run=run, late_after=late_after)
+        simulated = self._read(order.model).simulated or bool(source and source.simulated)
         as_of = None if at is None else times.to_datetime(at)
-        counts = (len(ids), scored, unscored, tally.new_risks, tally.alerts)
-        return Scoring(trained.name, shadow, dataset, simulated, run, as_of, *counts, intake)
+        counts = (tally.stays, scored, unscored, tally.new_risks, tally.alerts)
+        return Scoring(order.model, order.shadow, dataset, simulated, run, as_of, *counts, intake)
+
+    def carry_out(self, order: Order) -> Tally:
+        selection = select(self.graph, self.dataset, self.cohort)
+        ids = [stay for stay in _stays(selection, order) if zlib.crc32(stay.encode()) % order.parts == order.part]
+        where = (ids, order.at, order.run, self._clock())
+        tally = write_risks(selection, self._read(order.model), *where, order.threshold)
+        try:
+            if order.shadow:
+                tally.new_risks += write_risks(selection, self._read(order.shadow), *where).new_risks
+        except OperationalError:
+            raise
+        except Exception as error:
+            tally.shadow_error = repr(error)
+            log.warning("The shadow model failed. The run's shadow_error says why.")
+        return tally
+
+    def _model(self, roles: Row) -> str:
+        return self._named or roles.get("model") or self._first
+
+    def _order(self, run: str, at: int | None, which: Which) -> tuple[Order, bool]:
+        """And whether its model stands for the ward. Another's risks are only stored."""
+        roles = model_roles(self.graph, self.dataset)
+        model, shadow = self._model(roles), roles.get("shadow")
+        leads = roles.get("model") in (None, model) and model != shadow
+        if at is None:
+            return Order(run, at, which, model, None, None), leads
+        threshold = threshold_for(self._read(model).profile.alert_rates, roles.get("alert_rate") or DEFAULT_RATE)
+        return Order(run, at, which, model, None if shadow == model else shadow, threshold if leads else None), leads
 
 
-def _stays(selection: Selection, at: int | None, which: Which) -> list[str]:
+def _stays(selection: Selection, order: Order) -> list[str]:
+    at, which = order.at, order.which
     if isinstance(which, list):
         return which
     if at is None or which == "all":

@@ -76,12 +76,17 @@ def test_status_fails_before_any_scoring_and_once_a_tick_is_late(graph):
     assert wardgraph.retire(graph, "ward").wards.empty
 
 
-def test_a_standby_repeats_nothing_takes_over_after_a_kill_and_ends_cleanly(graph):
+def test_a_second_scheduler_shares_each_tick_takes_over_after_a_kill_and_ends_cleanly(graph):
     with scheduler("--every", "1s") as first:
         logged(first, "Tick")
         with scheduler("--every", "1s", "--port", "0") as second:
             address = logged(second, "Listening").pop("message").split()[-1]
-            time.sleep(2)
+            part, _ = (logged(second, "Part of a tick") for _ in "ab")
+            [(scorers, stays, new)] = rows(
+                graph, "MATCH (r:Run {id: $run}) RETURN r.scorers, r.stays, r.new_risks", **part
+            )
+            assert (scorers, stays, new) == (2, one(graph, "RETURN COUNT { (:Open) }"), 3 * stays)
+            assert 0 < part["stays"] < stays and part["new_risks"] == 3 * part["stays"]
             assert one(graph, "MATCH (r:Run {kind: 'tick'}) RETURN max(r.attempts)") == 1
             while not ticks(graph, "running"):
                 pass
@@ -100,6 +105,14 @@ def test_a_standby_repeats_nothing_takes_over_after_a_kill_and_ends_cleanly(grap
     assert not wardgraph.status(graph).wards["scheduler_running"][0]
     assert set(np.diff(sorted(ticks(graph, "done") + ticks(graph, "due")))) == {1000}
     assert not ticks(graph, "running") and not faults_in_risks(graph)
+
+
+def test_the_part_of_a_scheduler_that_stalls_is_scored_by_the_leader(graph):
+    rows(graph, "CREATE (:Scheduler {id: 'stalled', schedule: 'ward', expires_at: datetime() + duration('PT1H')})")
+    done = wardgraph.schedule(graph, "ward", "m", "1h", ticks=1, lease=1)
+    assert '"parts":2' in one(graph, "MATCH (s:Scheduler) RETURN s.part")
+    assert rows(graph, "MATCH (r:Run {kind: 'tick'}) RETURN r.scorers, r.stays * 3") == [(1, done.new_risks)]
+    assert done.new_risks == 3 * one(graph, "RETURN COUNT { (:Open) }") and not faults_in_risks(graph)
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ def site(ward):
     rows(ward, "MATCH (u:Unit {id: 'Medical ICU'}) SET u.id = $id", id=MARKUP)
     rows(ward, "MATCH (s:Open) WITH s ORDER BY s.id LIMIT 1 MATCH (s)-[:MEASURED]->(x) DETACH DELETE x")
     wardgraph.schedule(ward, "ward", ticks=1)
-    Scorer(ward, "ward", "m", None, None).tick("backfill/test", None, select(ward, "ward").ids_at(times.now(), "open"))
+    Scorer(ward, "ward", "m").tick("backfill/test", None, select(ward, "ward").ids_at(times.now(), "open"))
     with wardgraph.serve(ward, 0) as site:
         yield site
 

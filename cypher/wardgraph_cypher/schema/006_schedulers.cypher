@@ -1,0 +1,1 @@
+CREATE CONSTRAINT scheduler_id IF NOT EXISTS FOR (n:Scheduler) REQUIRE n.id IS UNIQUE;
