@@ -48,7 +48,13 @@ def tongji(graph: Graph, data: Path, report: Path) -> Comparison:
 
 def _six_hourly(graph: Graph, dataset: str, last_hour: int | None, folds: Path, report: Path) -> Comparison:
     task = wardgraph.Task(
-        name="six-hourly", horizons=(24, 48, 72), first_hour=6, step=6, last_hour=last_hour, lookback=168
+        name="six-hourly",
+        horizons=(24, 48, 72),
+        first_hour=6,
+        step=6,
+        last_hour=last_hour,
+        lookback=168,
+        max_data_age=8_760,
     )
     settings = {f"lightgbm.{key}": value for key, value in _USUAL.items()}
     return wardgraph.compare(graph, dataset, "ensemble,lightgbm", task, split=folds, settings=settings, report=report)

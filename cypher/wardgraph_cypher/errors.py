@@ -16,6 +16,10 @@ class InputError(WardgraphError):
     exit_code = 2
 
 
+class UnfinishedError(InputError):
+    """Another job has to finish first. The same input may then be given again."""
+
+
 class OperationalError(WardgraphError):
     """The request was sound, but the server or the machine could not carry it out."""
 

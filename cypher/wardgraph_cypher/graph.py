@@ -1,6 +1,8 @@
 """One connection to Neo4j. Retries and the wording of server failures live here and nowhere else."""
 
 import logging
+import re
+import ssl
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -17,7 +19,9 @@ T = TypeVar("T")
 Row = dict[str, Any]
 
 _STATEMENTS = Path(__file__).parent / "statements"
-_RETRY_SECONDS = 10
+# A cluster can take half a minute to choose a new leader.
+_RETRY_SECONDS, _RETRY_SECONDS_IN_A_CLUSTER = 10, 60
+_COMMITS_ITSELF = re.compile(r"\bTRANSACTIONS\b", re.IGNORECASE)
 LONGEST_CYPHER = 1_000_000
 MOST_ROWS = 2_000_000
 
@@ -46,9 +50,9 @@ class Graph:
 
     def __init__(self, uri: str, user: str, password: str, database: str = "neo4j") -> None:
         self.uri = uri
-        self.start_server: Callable[[], object] = lambda: None
+        self._start_server: Callable[[], object] | None = None
         self._database = database
-        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        self._bookmarks: neo4j.api.BookmarkManager | None = neo4j.GraphDatabase.bookmark_manager()
         try:
             self._driver = neo4j.GraphDatabase.driver(
                 uri,
@@ -56,12 +60,12 @@ class Graph:
                 connection_timeout=10,
                 # Firewalls and Aura drop a connection that is idle between ticks.
                 liveness_check_timeout=60,
-                max_transaction_retry_time=_RETRY_SECONDS,
+                max_transaction_retry_time=_RETRY_SECONDS_IN_A_CLUSTER if uri.startswith("neo4j") else _RETRY_SECONDS,
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
         except (exceptions.ConfigurationError, ValueError) as error:
-            raise InputError(f"NEO4J_URI should look like bolt://host:7687. {error}") from None
+            raise InputError(f"NEO4J_URI should look like neo4j+s://host:7687. {error}") from None
 
     def __enter__(self) -> Self:
         return self
@@ -77,10 +81,16 @@ class Graph:
         with self._session(neo4j.READ_ACCESS) as session:
             session.run("RETURN 1").consume()
 
+    def own(self, start_server: Callable[[], object]) -> None:
+        """The server is ours. One server needs no bookmarks, and after a restore would wait in vain for them."""
+        self._start_server, self._bookmarks = start_server, None
+
     def recover(self) -> None:
-        """After an outage: start the server if it is ours, and forget bookmarks, since it may have been restored."""
-        self.start_server()
-        self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
+        """After an outage: start the server if it is ours, or forget bookmarks, since it may have been restored."""
+        if self._start_server:
+            self._start_server()
+        else:
+            self._bookmarks = neo4j.GraphDatabase.bookmark_manager()
         self.ping()
 
     def read(self, name: str, /, **parameters: Any) -> list[Row]:
@@ -106,15 +116,20 @@ class Graph:
         """Run one statement unchanged, in its own transaction, and return its columns and records."""
         if len(cypher) > LONGEST_CYPHER:
             raise InputError(f"The Cypher is over the limit of {LONGEST_CYPHER:,} characters. Pass data as parameters.")
+
+        def fetch(runner: neo4j.Session | neo4j.ManagedTransaction) -> tuple[list[str], list[neo4j.Record]]:
+            result = runner.run(cypher, parameters)
+            columns, records = list(result.keys()), list(islice(result, most_rows + 1))
+            result.consume()
+            if len(records) > most_rows:
+                advice = "Its changes were made." if write else "Add a LIMIT, or aggregate."
+                raise InputError(f"The Cypher returns over the limit of {most_rows:,} rows. {advice}")
+            return columns, records
+
         with self._session(neo4j.WRITE_ACCESS if write else neo4j.READ_ACCESS) as session:
             try:
-                result = session.run(cypher, parameters)
-                columns, records = list(result.keys()), list(islice(result, most_rows + 1))
-                result.consume()
-                if len(records) > most_rows:
-                    advice = "Its changes were made." if write else "Add a LIMIT, or aggregate."
-                    raise InputError(f"The Cypher returns over the limit of {most_rows:,} rows. {advice}")
-                return columns, records
+                # A write may not be idempotent, so is never retried.
+                return fetch(session) if write or _COMMITS_ITSELF.search(cypher) else session.execute_read(fetch)
             except exceptions.ClientError as error:
                 if error.code == "Neo.ClientError.Statement.AccessMode":
                     raise InputError("This Cypher writes, and only reading is allowed here.") from None
@@ -133,7 +148,17 @@ class Graph:
             raise LoginError(
                 f"Neo4j at {self.uri} refused the login. Check NEO4J_USERNAME and NEO4J_PASSWORD."
             ) from error
+        except exceptions.IncompleteCommit as error:
+            raise OperationalError(
+                f"Neo4j at {self.uri} stopped answering during a write, which may or may not have been made. "
+                "Check that it is up, and run the command again if it is still needed."
+            ) from error
         except (exceptions.ServiceUnavailable, exceptions.SessionExpired) as error:
+            if tls := _tls_failure(error):
+                raise OperationalError(
+                    f"TLS with Neo4j at {self.uri} failed: {getattr(tls, 'verify_message', tls)}. If your own "
+                    "authority signed its certificate, name that authority's file in SSL_CERT_FILE."
+                ) from error
             raise OperationalError(
                 f"Neo4j at {self.uri} is not answering. Check that it is up, then run the command again."
             ) from error
@@ -143,3 +168,10 @@ class Graph:
 
 def _first_line(error: Exception) -> str:
     return str(getattr(error, "message", None) or error).partition("\n")[0]
+
+
+def _tls_failure(error: BaseException | None) -> ssl.SSLError | None:
+    if error is None or isinstance(error, ssl.SSLError):
+        return error
+    causes = [*getattr(error, "exceptions", ()), error.__cause__]
+    return next(filter(None, map(_tls_failure, causes)), None)

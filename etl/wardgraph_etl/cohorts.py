@@ -1,6 +1,7 @@
 """Cohorts: read-only Cypher that returns stays, with a flow table whose exclusions add up."""
 
 import json
+import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +17,8 @@ from wardgraph_cypher.keys import check_name, key_prefix
 from wardgraph_cypher.questions import cohort_presets
 from wardgraph_etl.datasets import require_dataset
 
+log = logging.getLogger(__name__)
+
 _NOT_RETURNED = "not returned by the query"
 
 
@@ -28,6 +31,12 @@ class CohortReport:
     simulated: bool
     stays: int
     flow: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class CohortDeletion:
+    deleted: str
+    dataset: str
 
 
 def create_cohort(
@@ -44,19 +53,30 @@ def create_cohort(
     definition = presets[preset] if preset else cypher or ""
     for row in graph.read("cohorts/list"):
         if row["id"] == key_prefix(dataset) + name and row["cypher"] != definition:
-            raise InputError(f"Dataset {dataset!r} has a different cohort named {name!r}. Choose another name.")
+            raise InputError(
+                f"Dataset {dataset!r} has a different cohort named {name!r}. Delete it, or choose another name."
+            )
     _derive(graph, name, dataset, definition)
     return cohort_report(graph, name, dataset)
 
 
 def cohort_report(graph: Graph, name: str, dataset: str | None = None) -> CohortReport:
-    cohort = find_cohort(graph, name, dataset)
+    cohort = find_cohort(graph, name, dataset, current=False)
+    if cohort["error"]:
+        raise InputError(f"Cohort {name!r} is out of date. {cohort['error']} Delete it, and create it again.")
     flow = json.loads(cohort["flow"])
     simulated = require_dataset(graph, cohort["dataset"]).simulated
     return CohortReport(name, cohort["dataset"], simulated, flow[-1]["stays"], pd.DataFrame(flow))
 
 
-def find_cohort(graph: Graph, name: str, dataset: str | None) -> Row:
+def delete_cohort(graph: Graph, name: str, dataset: str | None = None) -> CohortDeletion:
+    """Its stays, their risks and the models trained on it are kept."""
+    cohort = find_cohort(graph, name, dataset, current=False)
+    graph.write("cohorts/delete", id=cohort["id"])
+    return CohortDeletion(name, cohort["dataset"])
+
+
+def find_cohort(graph: Graph, name: str, dataset: str | None, current: bool = True) -> Row:
     cohorts = [row for row in graph.read("cohorts/list") if dataset in (None, row["dataset"])]
     named = [row for row in cohorts if row["name"] == name]
     if not named:
@@ -64,13 +84,19 @@ def find_cohort(graph: Graph, name: str, dataset: str | None) -> Row:
         raise InputError(f"{cause} To add it, run `wardgraph cohort create` first.")
     if len(named) > 1:
         raise InputError(f"Say which cohort {name!r} with --dataset: {', '.join(row['dataset'] for row in named)}.")
+    if current and named[0]["error"]:
+        raise InputError(f"Cohort {name!r} is out of date. `wardgraph cohort report {name}` says why.")
     return named[0]
 
 
 def refresh_cohorts(graph: Graph, dataset: str) -> None:
-    for row in graph.read("cohorts/list"):
-        if row["dataset"] == dataset:
+    """A cohort whose Cypher fails on the new data is put out of use, and holds up nothing else."""
+    for row in [row for row in graph.read("cohorts/list") if row["dataset"] == dataset]:
+        try:
             _derive(graph, row["name"], dataset, row["cypher"])
+        except InputError as error:
+            graph.write("cohorts/fail", id=row["id"], error=str(error))
+            log.error("Cohort %s is out of date. `wardgraph cohort report` says why.", row["name"])
 
 
 def _derive(graph: Graph, name: str, dataset: str, cypher: str) -> None:

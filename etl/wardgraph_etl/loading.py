@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wardgraph_cypher import times
-from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.errors import InputError, UnfinishedError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.keys import check_name
 from wardgraph_etl.account import Account, dataset_report, draw_up
@@ -84,7 +84,7 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
             live=arrival is not None,
             now=times.now(),
         )
-        write_stays(graph, staging, dataset, source.simulated)
+        write_stays(graph, staging, dataset, source.simulated, begun["repeat"])
         # Files that were loaded before must not undo the corrections that came after them.
         new, corrected = write_series(graph, staging, dataset, not begun["repeat"], arrival)
         write_diagnoses(graph, staging, dataset)
@@ -100,7 +100,7 @@ def _refuse_mixing(graph: Graph, source: Source, dataset: str) -> None:
             held = existing.population if existing.source == source.name else existing.source
             raise InputError(f"Dataset {dataset!r} holds {held} data, not {source.population}. Choose another name.")
         if existing.deleting:
-            raise InputError(
+            raise UnfinishedError(
                 f"Deleting from dataset {dataset!r} has not finished. Run `wardgraph dataset delete` again."
             )
 

@@ -4,6 +4,7 @@ from .connection import migrate as migrate
 from .datasets import cohort_report as cohort_report
 from .datasets import create_cohort as create_cohort
 from .datasets import dataset_report as dataset_report
+from .datasets import delete_cohort as delete_cohort
 from .datasets import delete_dataset as delete_dataset
 from .datasets import list_datasets as list_datasets
 from .demonstration import demo as demo

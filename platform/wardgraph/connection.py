@@ -29,7 +29,7 @@ def connect(*, migrated: bool = True) -> Graph:
     else:
         server = PrivateServer()
         graph = server.connect()
-        graph.start_server = server.start
+        graph.own(server.start)
     with ExitStack() as on_failure:
         on_failure.enter_context(graph)
         try:

@@ -2,6 +2,7 @@
 
 from wardgraph_etl.account import dataset_report
 from wardgraph_etl.cohorts import cohort_report, create_cohort
+from wardgraph_etl.cohorts import delete_cohort as delete_cohort
 from wardgraph_etl.datasets import list_datasets
 from wardgraph_etl.deletion import delete_dataset
 

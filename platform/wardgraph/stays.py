@@ -108,14 +108,17 @@ def assemble(batches: Iterator[list[Row]]) -> Stays:
             units.append(sorted((start, NEVER if end is None else end, u) for start, end, u in row["units"]))
             own: dict[str, int] = {}
             for chunk in sorted(row["series"]):
-                own[chunk[0]] = own.get(chunk[0], 0) + len(chunk[2])
-                chunks.append(chunk)
+                feature, _, times, reported, values = chunk
+                if not len(times) == len(values) == len(reported := reported or times):
+                    # An append committed while the server read the lists. They only grow, so their starts agree.
+                    times, reported, values = zip(*zip(times, reported, values, strict=False), strict=True)
+                own[feature] = own.get(feature, 0) + len(times)
+                chunks.append((times, reported, values))
             series_counts.append(len(own))
             names.extend(own)
             lengths.extend(own.values())
-        measured.append(np.fromiter(chain.from_iterable(chunk[2] for chunk in chunks), np.int64))
-        known.append(np.fromiter(chain.from_iterable(chunk[3] or chunk[2] for chunk in chunks), np.int64))
-        value.append(np.fromiter(chain.from_iterable(chunk[4] for chunk in chunks), np.float64))
+        for place, column in enumerate((measured, known, value)):
+            column.append(np.fromiter(chain.from_iterable(chunk[place] for chunk in chunks), column[0].dtype))
     codes, features = pd.Index(names).factorize(sort=True)
     first_value = starts_of(np.array(lengths, np.int64))
     table = pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(["age", "height", "weight"], float))

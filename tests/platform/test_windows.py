@@ -58,3 +58,9 @@ def test_a_cut_equals_a_plain_reading_of_the_rules(reports, now, lookback):
         expected += [(code, now - t, v) for t, v in standing if t >= oldest]
     found = cut([(f, at(t), at(t + delay), v) for f, t, delay, v in reports], at(now), lookback)
     assert sorted(zip(found.feature, found.hours_ago, found.value, strict=True)) == sorted(expected)
+
+
+def test_a_series_read_during_an_append_does_not_shift_values_into_the_next_stay():
+    torn = stay_row(series=[["heart_rate", 0, [T0], [T0, T0 + 9], [80.0, 82.0]]])
+    stays = stays_of(torn, stay_row([("lactate", T0, T0, 1.5)], id="d/2"))
+    assert stays.value.tolist() == [80, 1.5] and stays.known.tolist() == [T0, T0]

@@ -17,5 +17,5 @@ WITH s, r
 ORDER BY coalesce(r.probability, -1) DESC, s.id
 LIMIT $limit
 RETURN s.id AS stay, r.probability AS probability, r.horizon AS horizon, r.as_of AS as_of,
-       coalesce(head([(s)-[:OUTCOME]->(o) | o.id]), 'open') AS status, r.model AS model, r.reason AS reason,
-       r.simulated AS simulated
+       coalesce(head([(s)-[:OUTCOME]->(o) | o.id]), CASE WHEN s:Open THEN 'open' ELSE 'unknown' END) AS status,
+       r.model AS model, r.reason AS reason, r.simulated AS simulated

@@ -1,6 +1,6 @@
 """What the rest of Wardgraph asks of the loaded ontology."""
 
-from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.errors import InputError, UnfinishedError
 from wardgraph_cypher.graph import Graph
 
 
@@ -9,7 +9,7 @@ def require_ontology(graph: Graph) -> str:
     if not (rows := graph.read("ontology/state")):
         raise InputError("The graph has no ontology yet. Run `wardgraph load hpo` first.")
     if rows[0]["loading"]:
-        raise InputError(
+        raise UnfinishedError(
             f"The load of HPO {rows[0]['release']} has not finished. "
             "If it was stopped, run `wardgraph load hpo` again with the same files."
         )

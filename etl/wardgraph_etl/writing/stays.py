@@ -8,7 +8,7 @@ from wardgraph_etl.staging import Staging
 _BATCH = 1_000
 
 
-def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool) -> None:
+def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool, repeat: bool) -> None:
     batches = staging.db.sql("""
         SELECT stay, patient, admitted_at, closes, outcome, ended_at, visits,
             {age: age, sex: sex, race: race, height: height, weight: weight} AS statics
@@ -21,7 +21,9 @@ def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool) -
         rows = batch.to_pylist()
         for row in rows:
             row["statics"] = {name: value for name, value in row["statics"].items() if value is not None}
-        graph.write("stays/write", rows=rows, dataset=dataset, prefix=key_prefix(dataset), simulated=simulated)
+        graph.write(
+            "stays/write", rows=rows, dataset=dataset, prefix=key_prefix(dataset), simulated=simulated, repeat=repeat
+        )
 
 
 def write_diagnoses(graph: Graph, staging: Staging, dataset: str) -> None:

@@ -70,6 +70,13 @@ def cohort_report(name: str, dataset: CohortsDataset = None, json: Json = False)
         show(wardgraph.cohort_report(graph, name, dataset), json)
 
 
+@cohorts.command("delete")
+def delete_cohort(name: str, dataset: CohortsDataset = None, json: Json = False) -> None:
+    """Delete a cohort, and keep its stays."""
+    with wardgraph.connect() as graph:
+        show(wardgraph.delete_cohort(graph, name, dataset), json)
+
+
 @exports.command()
 def risks(
     file: TableFile,

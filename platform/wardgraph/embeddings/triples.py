@@ -12,7 +12,7 @@ from torch_geometric.data import HeteroData
 from wardgraph.arrays import Ints
 from wardgraph.embeddings.store import UNTYPED
 from wardgraph_cypher.errors import InputError
-from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.graph import MOST_ROWS, Graph
 
 Node = tuple[str, str]
 Link = tuple[Node, str, Sequence[Node]]
@@ -98,7 +98,7 @@ def read_triples(graph: Graph, cypher: str, parameters: dict[str, Any] | None = 
 
 
 def run_for_triples(graph: Graph, cypher: str, parameters: dict[str, Any] | None) -> Triples:
-    columns, records = graph.run_text(cypher, parameters)
+    columns, records = graph.run_text(cypher, parameters, most_rows=10 * MOST_ROWS)
     if not set(_COLUMNS) <= set(columns):
         raise InputError(f"The query must return the columns head, relation and tail. It returns {', '.join(columns)}.")
     return Triples.of(_link(dict(zip(columns, record, strict=True))) for record in records)

@@ -21,7 +21,7 @@ from filelock import FileLock
 
 from wardgraph.table_loads import table_source
 from wardgraph_cypher import times
-from wardgraph_cypher.errors import InputError, OperationalError
+from wardgraph_cypher.errors import InputError, OperationalError, UnfinishedError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.times import DAY
 from wardgraph_etl.catalogue import read_catalogue
@@ -41,7 +41,7 @@ _NOTES = "notes"
 
 @dataclass
 class Intake:
-    """`files_waiting` are half written, or have rows whose stay has not arrived."""
+    """`files_waiting` are half written, have rows whose stay has not arrived, or wait for another job to end."""
 
     files_loaded: int = 0
     files_waiting: int = 0
@@ -73,8 +73,9 @@ class Inbox:
         try:
             with FileLock(self.folder / ".lock"):
                 intake.files_waiting = self._claim()
-                self._load_claimed(graph, dataset, intake)
-                intake.files_waiting += len(self._parcels("waiting"))
+                with suppress(UnfinishedError):
+                    self._load_claimed(graph, dataset, intake)
+                intake.files_waiting += len(self._parcels("waiting") + self._parcels("loading"))
         except OSError as error:
             raise OperationalError(f"Cannot use the inbox {self.folder}: {error.strerror}.") from None
         return intake
@@ -147,6 +148,8 @@ class Inbox:
         try:
             source = table_source(graph, files, dataset, self.mapping, self.timezone, catalogue, parcel / _NOTES)
             loaded = add(graph, source, dataset, catalogue, arrival)
+        except UnfinishedError:
+            raise
         except OperationalError as error:
             graph.ping()
             # The server is up, so the file itself may be what fails.

@@ -114,4 +114,4 @@ def _write(
     if threshold is None or not (above := [row[0] for row in rows if row[5] and row[5][0][0] >= threshold]):
         return created, 0
     limits = {"threshold": threshold, "quiet_hours": QUIET_HOURS, "horizon": horizons[0]}
-    return created, transaction.run("alerts/raise", stays=above, run=stamp["run"], **limits, **key)[0]["raised"]
+    return created, transaction.run("alerts/raise", stays=above, **limits, **key)[0]["raised"]

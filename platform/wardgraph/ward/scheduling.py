@@ -142,7 +142,7 @@ class _Service:
     def retrain(self) -> None:
         """In a process of its own, which can be ended at once and whose memory is given back."""
         if self._member.leads and self._retraining is None:
-            options = ["--dataset", self._scorer.dataset, "--model", self._scorer.current_model()]
+            options = ["--dataset", self._scorer.dataset, "--model", self._done.model]
             command = [sys.executable, "-m", "wardgraph", "model", "retrain", *options]
             self._retraining = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
             log.info("Retraining")

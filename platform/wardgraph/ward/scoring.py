@@ -107,7 +107,9 @@ class Scorer:
         if not inbox or cohort:
             select(graph, dataset, cohort)
         self._first = model_name(graph, model, dataset)
-        self._read(self._first).require_causal()
+        (first := self._read(self._first)).require_causal()
+        if model is None and first.simulated and not getattr(read_datasets(graph).get(dataset), "simulated", False):
+            raise InputError(f"Model {first.name!r} learned from simulated patients. Say which model with --model.")
 
     def current_model(self) -> str:
         return self._model(model_roles(self.graph, self.dataset))

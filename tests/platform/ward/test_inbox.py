@@ -121,3 +121,39 @@ def test_a_lone_extreme_value_is_doubted_only_until_the_feed_has_shown_its_unit(
     feed.measure(1, 2, 1.0)
     feed.drop("more.csv", f"stay_id,time,lactate\n1,{ago(1)},15\n")
     assert feed.tick().inbox.files_rejected == 0 and feed.values() == [1, 15]
+
+
+def test_files_wait_while_the_ontology_is_being_loaded(feed):
+    feed.measure(1, 1, 3.0)
+    rows(feed.graph, "MATCH (o:Ontology) SET o.loading = true")
+    try:
+        held = feed.tick().inbox
+    finally:
+        rows(feed.graph, "MATCH (o:Ontology) SET o.loading = false")
+    assert (held.files_waiting, held.files_rejected) == (1, 0)
+    assert feed.tick().scored == 1
+
+
+def test_a_file_sent_again_does_not_undo_a_corrected_age(feed):
+    for age in (71, 17, 71):
+        feed.drop("ages.csv", f"stay_id,age\n1,{age}\n")
+        feed.tick()
+    assert one(feed.graph, "MATCH (s:Stay {dataset: $d}) RETURN s.age", d=feed.dataset) == 17
+
+
+def test_a_cohort_that_new_data_breaks_stops_only_its_own_scoring_and_can_be_deleted(feed):
+    fragile = "MATCH (s:Stay {dataset: $dataset}) WHERE 1 / (2 - toInteger(s.source_id)) > 0 RETURN s"
+    assert wardgraph.create_cohort(feed.graph, "fragile", feed.dataset, cypher=fragile).stays == 1
+    feed.admit(2)
+    assert feed.tick().stays == 2
+    with pytest.raises(wardgraph.InputError, match="out of date"):
+        wardgraph.score(feed.graph, feed.dataset, "m", cohort="fragile")
+    with pytest.raises(wardgraph.InputError, match="by zero"):
+        wardgraph.cohort_report(feed.graph, "fragile")
+    wardgraph.delete_cohort(feed.graph, "fragile")
+    assert wardgraph.create_cohort(feed.graph, "fragile", feed.dataset, "aki-d").stays == 0
+
+
+def test_a_model_of_simulated_patients_scores_real_ones_only_when_it_is_named(feed):
+    with pytest.raises(wardgraph.InputError, match="simulated"):
+        wardgraph.score(feed.graph, feed.dataset)

@@ -163,6 +163,6 @@ def test_a_killed_server_is_waited_out_and_a_backup_brings_everything_back(own_s
     with pytest.raises(wardgraph.InputError, match="graph is unchanged"):
         wardgraph.restore(tmp_path / "cut.dump", replace=True)
     wardgraph.restore(file, replace=True)
-    graph.recover()
+    assert len(wardgraph.query(graph, "models")) == 1
     assert snapshot(graph) == before
     assert len(wardgraph.query(graph, "similar-terms", term="HP:0001919")) == 10

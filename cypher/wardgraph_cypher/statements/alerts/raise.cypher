@@ -1,6 +1,6 @@
-// Only an open stay's latest risk raises an alert, and only in the run that wrote it. The caller holds the locks.
+// Only an open stay's latest risk raises an alert, whichever run wrote it. The caller holds the locks.
 UNWIND $stays AS id
-MATCH (s:Stay&Open {id: id})-[:LATEST_RISK]->(r {model: $model, horizon: $horizon, run: $run})
+MATCH (s:Stay&Open {id: id})-[:LATEST_RISK]->(r {model: $model, horizon: $horizon})
 WHERE r.probability >= $threshold
   AND NOT EXISTS { (s)-[:HAS_ALERT]->(old) WHERE old.at > r.as_of - duration({hours: $quiet_hours}) }
 CREATE (s)-[:HAS_ALERT]->(:Alert {

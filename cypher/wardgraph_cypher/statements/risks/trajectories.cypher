@@ -5,5 +5,5 @@ WITH s, COLLECT {
   RETURN r.probability ORDER BY r.as_of
 } AS risks
 WHERE size(risks) >= 3
-RETURN s.id AS stay, coalesce(head([(s)-[:OUTCOME]->(o) | o.id]), 'open') AS outcome, risks
+RETURN s.id AS stay, coalesce(head([(s)-[:OUTCOME]->(o) | o.id]), CASE WHEN s:Open THEN 'open' ELSE 'unknown' END) AS outcome, risks
 LIMIT $limit

@@ -5,7 +5,9 @@ MERGE (s:Stay {id: $prefix + row.stay})
 ON CREATE SET s:Open, s.dataset = $dataset, s.source_id = row.stay, s.patient = p.id,
               s.simulated = $simulated, s.admitted_at = datetime({epochMillis: row.admitted_at})
 MERGE (p)-[:HAD_STAY]->(s)
-SET s += row.statics
+// A file that was loaded before must not undo the corrections that came after it.
+WITH s, row, CASE WHEN $repeat THEN properties(s) ELSE {} END AS kept
+SET s += row.statics, s += kept
 FOREACH (visit IN row.visits |
   MERGE (u:Unit {id: visit.unit})
   MERGE (s)-[r:IN_UNIT {start: datetime({epochMillis: visit.entered_at}), visit: visit.id}]->(u)

@@ -1,0 +1,2 @@
+MATCH (c:Cohort {id: $id})
+SET c.error = $error
