@@ -117,8 +117,9 @@ def assemble(batches: Iterator[list[Row]]) -> Stays:
             series_counts.append(len(own))
             names.extend(own)
             lengths.extend(own.values())
-        for place, column in enumerate((measured, known, value)):
-            column.append(np.fromiter(chain.from_iterable(chunk[place] for chunk in chunks), column[0].dtype))
+        measured.append(np.fromiter(chain.from_iterable(chunk[0] for chunk in chunks), np.int64))
+        known.append(np.fromiter(chain.from_iterable(chunk[1] for chunk in chunks), np.int64))
+        value.append(np.fromiter(chain.from_iterable(chunk[2] for chunk in chunks), np.float64))
     codes, features = pd.Index(names).factorize(sort=True)
     first_value = starts_of(np.array(lengths, np.int64))
     table = pd.DataFrame(records, columns=_COLUMNS).astype(dict.fromkeys(["age", "height", "weight"], float))

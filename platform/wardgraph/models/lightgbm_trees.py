@@ -1,18 +1,22 @@
 """LightGBM's boosted trees, and its random forest."""
 
+from abc import abstractmethod
+from functools import cached_property
 from typing import Any
 
 import lightgbm
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from wardgraph.arrays import Flags, Floats, Floats32
 from wardgraph.models.base import Arrays, as_array
 from wardgraph.models.boosting import BoostedModel, BoostingSettings
+from wardgraph.models.summaries import Absences
 from wardgraph.models.tabular import Table, TabularModel, TabularSettings
 from wardgraph.models.threads import side_by_side
+from wardgraph.models.tree_paths import Trees, margins, read_trees
 
 _QUIET: dict[str, Any] = {"verbose": -1, "num_threads": 1}
 _COMMON = _QUIET | {"max_bin": 31, "force_col_wise": True, "deterministic": True}
@@ -30,10 +34,26 @@ class ForestSettings(TabularSettings):
 class _LightgbmModel(TabularModel):
     _members_trees: list[lightgbm.Booster]
     _texts: Arrays
+    _raw = True
+
+    @abstractmethod
+    def _log_odds(self, margins: Floats) -> Floats:
+        """From the sums of leaves, with a member on the first axis."""
 
     def _score(self, rows: Floats32, members: slice) -> Floats:
-        chosen = self._members_trees[members]
-        return np.mean(side_by_side(lambda trees: np.asarray(trees.predict(rows, **_QUIET)), chosen), axis=0)
+        def margin(trees: lightgbm.Booster) -> Floats:
+            return np.asarray(trees.predict(rows, raw_score=self._raw, **_QUIET))
+
+        return self._log_odds(np.array(side_by_side(margin, self._members_trees[members])))
+
+    def _falls(self, rows: Floats32, absences: Absences) -> Floats:
+        each = side_by_side(lambda trees: margins(trees, rows, absences, len(self.features)), self._paths)
+        logits = self._log_odds(np.array(each))
+        return logits[:, -1:] - logits[:, :-1]
+
+    @cached_property
+    def _paths(self) -> list[Trees]:
+        return [read_trees(text.tobytes().decode()) for _, text in sorted(self._texts.items())]
 
     def _arrays(self) -> Arrays:
         return self._texts
@@ -76,13 +96,14 @@ class Lightgbm(_LightgbmModel, BoostedModel):
     def _stored(self, booster: Any, rounds: int) -> NDArray[np.uint8]:
         return as_array(booster[0].model_to_string(rounds).encode())
 
-    def _score(self, rows: Floats32, members: slice) -> Floats:
-        return logit(super()._score(rows, members).clip(1e-9, 1 - 1e-9))
+    def _log_odds(self, margins: Floats) -> Floats:
+        return logit(expit(margins).mean(0).clip(1e-9, 1 - 1e-9))
 
 
 class RandomForest(_LightgbmModel):
     Settings = ForestSettings
     settings: ForestSettings
+    _raw = False  # a forest's raw score is its trees' sum, and not their mean
 
     def _fit(self, table: Table) -> None:
         def grow(member: int) -> NDArray[np.uint8]:
@@ -99,5 +120,5 @@ class RandomForest(_LightgbmModel):
 
         self._from_arrays({f"trees.{m}": text for m, text in enumerate(side_by_side(grow, range(len(table.held))))})
 
-    def _score(self, rows: Floats32, members: slice) -> Floats:
-        return logit(0.002 + 0.996 * super()._score(rows, members).clip(0, 1))
+    def _log_odds(self, margins: Floats) -> Floats:
+        return logit(0.002 + 0.996 * margins.mean(0).clip(0, 1))

@@ -9,6 +9,7 @@ from scipy.special import expit
 from wardgraph.arrays import Flags, Floats, Floats32
 from wardgraph.models.base import Arrays
 from wardgraph.models.scales import JoinedScales, Scale
+from wardgraph.models.summaries import Absences
 from wardgraph.models.tabular import Table, TabularModel, TabularSettings
 from wardgraph.models.threads import side_by_side
 
@@ -50,6 +51,14 @@ class Logistic(TabularModel):
 
     def _score(self, rows: Floats32, members: slice) -> Floats:
         return self._inputs(rows) @ self._weights[members].mean(0)
+
+    def _falls(self, rows: Floats32, absences: Absences) -> Floats:
+        window, column, feature, value = absences
+        linear, of_size = self._weights.mean(0)[1:].reshape(2, -1)[:, column]
+        given, without = (self._scales(column, own.astype(float)) for own in (rows[window, column], value))
+        falls = linear * (given - without) + of_size * _SIZE_WEIGHT * (np.abs(given) - np.abs(without))
+        width = len(self.features)
+        return np.bincount(window * width + feature, falls, len(rows) * width).reshape(-1, width).astype(float)
 
     def _arrays(self) -> Arrays:
         return {"weights": self._weights, "knots": self._scales.knots, "starts": self._scales.starts}

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -32,6 +32,15 @@ _LEAST_SHARE = 0.005
 
 Points = tuple[int, list[float], list[float]]
 Abnormality = tuple[int, int, float]
+
+
+class Absences(NamedTuple):
+    """Cells of the summaries, in order of window, each with the value that it has without one feature."""
+
+    window: Ints
+    column: Ints
+    feature: Ints
+    value: Floats32
 
 
 @dataclass(frozen=True)
@@ -79,9 +88,28 @@ class Summariser:
 
     def __call__(self, cut: Cut) -> Floats32:
         """Windows by columns, with NaN for what is missing."""
-        table = _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, self.features)
+        return self._rows(self.statics(cut), self._table(cut))
+
+    def with_absences(self, cut: Cut) -> tuple[Floats32, Absences]:
+        """The same, and what would change in them had each feature not been measured."""
+        statics, table = self.statics(cut), self._table(cut)
+        rows, blank = self._rows(statics, table), self._table(cut.without(np.ones(len(cut.value), bool)))[:1, 0]
+        cells = [np.empty((4, 0))]
+        for feature in np.unique(cut.feature):
+            measured, table[:, feature] = table[:, feature].copy(), blank
+            without, table[:, feature] = self._rows(statics, table), measured
+            window, column = np.nonzero(without.view(np.int32) != rows.view(np.int32))
+            cells.append(np.stack([window, column, np.full(len(window), feature), without[window, column]]))
+        found = np.hstack(cells)
+        window, column, feature, value = found[:, np.argsort(found[0], kind="stable")]
+        return rows, Absences(window.astype(int), column.astype(int), feature.astype(int), value.astype(np.float32))
+
+    def _table(self, cut: Cut) -> Floats32:
+        return _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, self.features)
+
+    def _rows(self, statics: Floats32, table: Floats32) -> Floats32:
         levels = table[:, :, _COMBINED]
-        parts: list[NDArray[Any]] = [self.statics(cut), table.reshape(len(cut), -1)[:, self.columns]]
+        parts: list[NDArray[Any]] = [statics, table.reshape(len(table), -1).take(self.columns, 1)]
         parts += [levels[:, a] / np.where(levels[:, b] > 0, levels[:, b], np.nan) for a, b in self.ratios]
         for score in self.scores:
             points = np.nan_to_num([np.interp(table[:, f, _COMBINED + _EXTREMES], x, y) for f, x, y in score])
@@ -90,7 +118,7 @@ class Summariser:
             feature, sign, threshold = map(np.array, zip(*self.abnormalities, strict=True))
             abnormal = (levels[:, feature, 1] - threshold) * sign > 0
             parts += [abnormal[:, branch].sum(1) for branch in self.branches]
-        return np.column_stack(parts).astype(np.float32)
+        return np.column_stack([part.astype(np.float32, copy=False) for part in parts])
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -15,7 +15,7 @@ from wardgraph.arrays import Flags, Floats, Floats32
 from wardgraph.models.base import Arrays, Model, ModelSettings, State
 from wardgraph.models.samples import Folds
 from wardgraph.models.scales import Statics
-from wardgraph.models.summaries import Summariser
+from wardgraph.models.summaries import Absences, Summariser
 from wardgraph.windows import Cut
 
 if TYPE_CHECKING:
@@ -62,6 +62,20 @@ class TabularModel(Model):
 
     def _logits(self, cut: Cut, fold: int | None) -> Floats:
         return np.tile(self._score(self.summariser(cut), self._members(fold))[:, None], self.horizons).astype(float)
+
+    def _logits_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
+        rows, absences = self.summariser.with_absences(cut)
+        logits, falls = self._score(rows, slice(None)).astype(float), self._falls(rows, absences)
+        return np.tile(logits[:, None], self.horizons), np.repeat(falls[:, None], self.horizons, 1)
+
+    def _falls(self, rows: Floats32, absences: Absences) -> Floats:
+        """Windows by features: how far the score falls without each. A subclass may know a quicker way."""
+        whole, falls = self._score(rows, slice(None)), np.zeros((len(rows), len(self.features)))
+        for feature in np.unique(absences.feature):
+            own, without = absences.feature == feature, rows.copy()
+            without[absences.window[own], absences.column[own]] = absences.value[own]
+            falls[:, feature] = whole - self._score(without, slice(None))
+        return falls
 
     def _state(self) -> tuple[State, Arrays]:
         return {"summariser": asdict(self.summariser)}, self._arrays()
