@@ -45,8 +45,9 @@ def main(folder: Path, copies: int) -> None:
         staging.catalogue = {k: f.model_copy(update={"low": None, "high": None}) for k, f in staging.catalogue.items()}
         seconds = values = 0.0
         for copy in range(copies):
-            write_stays(graph, staging, f"copy{copy}", simulated=False)
-            took, (written, _) = timed(lambda copy=copy: write_series(graph, staging, f"copy{copy}", corrects=False))
+            write_stays(graph, staging, f"copy{copy}", simulated=False, repeat=False)
+            ids = [f"copy{copy}/{row['stay']}" for row in staging.rows("FROM kept_stays ORDER BY number")]
+            took, (written, _) = timed(lambda ids=ids: write_series(graph, staging, ids, corrects=False))
             seconds, values = seconds + took, values + written
         print(f"series: {values:,.0f} values at {values / seconds:,.0f} a second")
         best = max(_peer(graph, staging, batch, threads) for batch, threads in ((10_000, 1), (10_000, 1), (10_000, 2)))

@@ -2,9 +2,7 @@
 
 import json
 import logging
-from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -64,7 +62,7 @@ def cohort_report(graph: Graph, name: str, dataset: str | None = None) -> Cohort
     cohort = find_cohort(graph, name, dataset, current=False)
     if cohort["error"]:
         raise InputError(f"Cohort {name!r} is out of date. {cohort['error']} Delete it, and create it again.")
-    flow = json.loads(cohort["flow"])
+    flow = json.loads(cohort["flow"]) if cohort["flow"] else _judge(graph, cohort["dataset"], cohort["cypher"])[0]
     simulated = require_dataset(graph, cohort["dataset"]).simulated
     return CohortReport(name, cohort["dataset"], simulated, flow[-1]["stays"], pd.DataFrame(flow))
 
@@ -89,20 +87,33 @@ def find_cohort(graph: Graph, name: str, dataset: str | None, current: bool = Tr
     return named[0]
 
 
-def refresh_cohorts(graph: Graph, dataset: str) -> None:
-    """A cohort whose Cypher fails on the new data is put out of use, and holds up nothing else."""
+def refresh_cohorts(graph: Graph, dataset: str, changed: list[str] | None = None) -> None:
+    """With the stays that `changed`, a cohort whose Cypher takes `$stays` judges only their patients' stays again.
+
+    A cohort whose Cypher fails on the new data is put out of use, and holds up nothing else.
+    """
     for row in [row for row in graph.read("cohorts/list") if row["dataset"] == dataset]:
         try:
-            _derive(graph, row["name"], dataset, row["cypher"])
+            if changed is None or row["error"] or "$stays" not in row["cypher"]:
+                _derive(graph, row["name"], dataset, row["cypher"])
+            else:
+                ids = graph.read("cohorts/with_siblings", ids=changed)[0]["ids"]
+                _write(graph, row["id"], {"flow": None}, _returned(graph, row["cypher"], dataset, ids), ids)
         except InputError as error:
             graph.write("cohorts/fail", id=row["id"], error=str(error))
             log.error("Cohort %s is out of date. `wardgraph cohort report` says why.", row["name"])
 
 
 def _derive(graph: Graph, name: str, dataset: str, cypher: str) -> None:
+    flow, rows, ids = _judge(graph, dataset, cypher)
+    properties = {"name": name, "dataset": dataset, "cypher": cypher, "flow": json.dumps(flow)}
+    _write(graph, key_prefix(dataset) + name, properties, rows, ids)
+
+
+def _judge(graph: Graph, dataset: str, cypher: str) -> tuple[list[Row], dict[str, Row], list[str]]:
+    """The flow table, the query's rows, and every stay of the dataset."""
     stays = pd.DataFrame(graph.read("cohorts/candidates", dataset=dataset), columns=["id", "patient", "died"])
-    rows = _returned(graph, cypher, dataset)
-    rows = {key: rows[key] for key in stays["id"] if key in rows}
+    rows = _returned(graph, cypher, dataset, ids := stays["id"].tolist())
     exclusions = {_NOT_RETURNED: set(stays["id"]) - rows.keys()} if len(rows) < len(stays) else {}
     for key, row in rows.items():
         for reason, excludes in row.get("exclusions") or []:
@@ -113,14 +124,12 @@ def _derive(graph: Graph, name: str, dataset: str, cypher: str) -> None:
         before, stays = len(stays), stays[~stays["id"].isin(excluded)]
         counts = {"stays": len(stays), "patients": stays["patient"].nunique(), "deaths": int(stays["died"].sum())}
         flow.append({"step": step, "excluded": before - len(stays)} | counts)
-    members = [[key, _millis(rows[key].get("start")), _millis(rows[key].get("end"))] for key in stays["id"]]
-    properties = {"name": name, "dataset": dataset, "cypher": cypher, "flow": json.dumps(flow)}
-    graph.transact(partial(_write, key_prefix(dataset) + name, properties, members))
+    return flow, rows, ids
 
 
-def _returned(graph: Graph, cypher: str, dataset: str) -> dict[str, Row]:
-    """The query's rows by stay id. The stay is the column `stay`, or else the first, as a node or an id."""
-    columns, records = graph.run_text(cypher, {"dataset": dataset})
+def _returned(graph: Graph, cypher: str, dataset: str, ids: list[str]) -> dict[str, Row]:
+    """The query's rows for these stays. The stay is the column `stay`, or else the first, as a node or an id."""
+    columns, records = graph.run_text(cypher, {"dataset": dataset, "stays": ids})
     rows: dict[str, Row] = {}
     for record in records:
         row = dict(record.items())
@@ -133,9 +142,9 @@ def _returned(graph: Graph, cypher: str, dataset: str) -> dict[str, Row]:
         row = {name: row.get(name) for name in ("start", "end", "exclusions")}
         if rows.setdefault(key, row) != row:
             raise InputError(f"The Cypher returns stay {key!r} twice, with different spans or exclusions.")
-    if strangers := graph.read("cohorts/strangers", ids=list(rows)):
+    if strangers := graph.read("cohorts/strangers", ids=list(rows.keys() - ids)):
         raise InputError(f"The Cypher returns {strangers[0]['id']!r}, which is no stay's id. Return s or s.id.")
-    return rows
+    return {key: rows[key] for key in ids if key in rows}
 
 
 def _millis(moment: Any) -> int | None:
@@ -146,6 +155,12 @@ def _millis(moment: Any) -> int | None:
     raise InputError("The columns start and end must be datetimes or epoch milliseconds.")
 
 
-def _write(key: str, properties: Mapping[str, str], members: list[list[Any]], transaction: Transaction) -> None:
-    transaction.run("cohorts/begin", id=key, properties=properties)
-    transaction.run("cohorts/write_members", id=key, rows=members)
+def _write(graph: Graph, cohort: str, properties: Row, rows: dict[str, Row], judged: list[str]) -> None:
+    kept = {key: row for key, row in rows.items() if not any(excludes for _, excludes in row["exclusions"] or [])}
+    members = [[key, _millis(row["start"]), _millis(row["end"])] for key, row in kept.items()]
+
+    def replace_members(transaction: Transaction) -> None:
+        transaction.run("cohorts/begin", id=cohort, properties=properties, stays=judged)
+        transaction.run("cohorts/write_members", id=cohort, rows=members)
+
+    graph.transact(replace_members)

@@ -9,7 +9,7 @@ from pathlib import Path
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, UnfinishedError
 from wardgraph_cypher.graph import Graph
-from wardgraph_cypher.keys import check_name
+from wardgraph_cypher.keys import check_name, key_prefix
 from wardgraph_etl.account import Account, dataset_report, draw_up
 from wardgraph_etl.catalogue import Catalogue, read_catalogue, write_catalogue
 from wardgraph_etl.cleaning import clean
@@ -37,6 +37,7 @@ class Loaded:
     """`early_rows` were dropped only because their stay is not in the graph, and `dropped_rows` for other reasons."""
 
     run: str
+    stays: list[str]
     new_values: int
     corrected_values: int
     new_stays: int
@@ -85,13 +86,16 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
             now=times.now(),
         )
         write_stays(graph, staging, dataset, source.simulated, begun["repeat"])
+        stays = [
+            key_prefix(dataset) + row["stay"] for row in staging.rows("SELECT stay FROM kept_stays ORDER BY number")
+        ]
         # Files that were loaded before must not undo the corrections that came after them.
-        new, corrected = write_series(graph, staging, dataset, not begun["repeat"], arrival)
+        new, corrected = write_series(graph, staging, stays, not begun["repeat"], arrival)
         write_diagnoses(graph, staging, dataset)
     graph.write(
         "datasets/finish_load", run=run, account=account, changed=new > 0, settled=found.pop("settled"), now=times.now()
     )
-    return Loaded(run, new, corrected, **found)
+    return Loaded(run, stays, new, corrected, **found)
 
 
 def _refuse_mixing(graph: Graph, source: Source, dataset: str) -> None:

@@ -1,5 +1,7 @@
 // Dialysis with no history of end-stage disease, from only what was known when it started. The span starts then.
-MATCH (dataset:Dataset {id: $dataset}), (p:Patient)-[:HAD_STAY]->(s:Stay {dataset: $dataset})
+MATCH (dataset:Dataset {id: $dataset})
+UNWIND $stays AS id
+MATCH (p)-[:HAD_STAY]->(s:Stay {id: id})
 CALL (s) {
   MATCH (s)-[:MEASURED]->(x WHERE x.feature IN ['crrt', 'haemodialysis', 'peritoneal_dialysis'])
   UNWIND range(0, size(x.times) - 1) AS i

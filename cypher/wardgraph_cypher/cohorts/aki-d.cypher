@@ -1,6 +1,8 @@
 // Acute kidney injury that needed dialysis, as in the KGDAL paper. The span is that of the dialysis.
 // It uses discharge codes and the whole span, so it can be known only afterwards.
-MATCH (dataset:Dataset {id: $dataset}), (p:Patient)-[:HAD_STAY]->(s:Stay {dataset: $dataset})
+MATCH (dataset:Dataset {id: $dataset})
+UNWIND $stays AS id
+MATCH (p)-[:HAD_STAY]->(s:Stay {id: id})
 CALL (s) {
   MATCH (s)-[:MEASURED]->(x WHERE x.feature IN ['crrt', 'haemodialysis', 'peritoneal_dialysis'])
   UNWIND range(0, size(x.times) - 1) AS i

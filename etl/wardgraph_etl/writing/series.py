@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from wardgraph_cypher import times
 from wardgraph_cypher.graph import Graph, Transaction
-from wardgraph_cypher.keys import key_prefix
 from wardgraph_etl.catalogue import Feature
 from wardgraph_etl.phenotypes import episodes
 from wardgraph_etl.staging import Staging
@@ -51,11 +50,9 @@ _ADDITIONS = """
 
 
 def write_series(
-    graph: Graph, staging: Staging, dataset: str, corrects: bool, arrival: int | None = None
+    graph: Graph, staging: Staging, stays: list[str], corrects: bool, arrival: int | None = None
 ) -> tuple[int, int]:
-    """Returns how many values were added, and how many of those correct a stored one."""
-    prefix = key_prefix(dataset)
-    stays = [prefix + stay for (stay,) in staging.db.sql("SELECT stay FROM kept_stays ORDER BY number").fetchall()]
+    """`stays` are the ids by number. Returns how many values were added, and how many of those correct a stored one."""
     writer = SeriesWriter(stays, list(staging.catalogue.values()), corrects, arrival)
     totals = np.zeros(2, int)
     with ThreadPoolExecutor(_WRITERS) as pool:

@@ -5,6 +5,7 @@ A file's folder is its state, so a kill at any point loses nothing: the inbox it
 """
 
 import gzip
+import json
 import logging
 import os
 import shutil
@@ -19,6 +20,7 @@ from uuid import uuid4
 import psutil
 from filelock import FileLock
 
+from wardgraph.files import drafted
 from wardgraph.table_loads import table_source
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, OperationalError, UnfinishedError
@@ -114,8 +116,6 @@ class Inbox:
         # What has been scored stays true to what was known then.
         scored_at = graph.read("runs/scored_at", dataset=dataset)[0]["at"] or 0
         now = scored_at + 1
-        if claimed:
-            (self.folder / ".changed").touch()
         for parcel in claimed:
             now = max(_arrival(parcel), now)
             if loaded := self._load(graph, dataset, parcel, now, intake):
@@ -135,9 +135,9 @@ class Inbox:
             elif parcel.exists() and times.now() - _arrival(parcel) > _LONGEST_WAIT:
                 self._reject(parcel, "Some rows waited a week for a stay that never came. The rest are loaded.", intake)
         (self.folder / ".retry").unlink(missing_ok=True)
-        if (self.folder / ".changed").exists():
-            refresh_cohorts(graph, dataset)
-            (self.folder / ".changed").unlink()
+        if notes := list(self._shelf(".changed").glob("*.json")):
+            refresh_cohorts(graph, dataset, [stay for note in notes for stay in json.loads(note.read_bytes())])
+            shutil.rmtree(self.folder / ".changed")
 
     def _load(self, graph: Graph, dataset: str, parcel: Path, arrival: int, intake: Intake) -> Loaded | None:
         if not (files := [path for path in parcel.iterdir() if path.is_file()]):
@@ -163,6 +163,8 @@ class Inbox:
             # Whatever one file does, the ward must still be scored.
             self._reject(parcel, str(error) if isinstance(error, InputError) else repr(error), intake)
             return None
+        with drafted(self._shelf(".changed") / f"{parcel.name}.json") as note:
+            note.write_text(json.dumps(loaded.stays))
         intake.new_values += loaded.new_values
         return loaded
 

@@ -157,3 +157,17 @@ def test_a_cohort_that_new_data_breaks_stops_only_its_own_scoring_and_can_be_del
 def test_a_model_of_simulated_patients_scores_real_ones_only_when_it_is_named(feed):
     with pytest.raises(wardgraph.InputError, match="simulated"):
         wardgraph.score(feed.graph, feed.dataset)
+
+
+def test_a_tick_judges_again_only_the_patients_whom_its_files_name(feed):
+    watched = "UNWIND $stays AS id MATCH (s:Stay {id: id}) "
+    watched += "RETURN s, size($stays) AS start, [['young', s.age < 65]] AS exclusions"
+    spans = "MATCH (s)-[r:IN_COHORT]->({name: 'old'}) RETURN s.source_id, r.start.epochMillis ORDER BY s.id"
+    wardgraph.create_cohort(feed.graph, "old", feed.dataset, cypher=watched)
+    feed.drop("new.csv", f"stay_id,patient_id,admission time,age\n2,b,{ago(9)},80\n3,b,{ago(5)},80\n4,c,{ago(5)},20\n")
+    feed.tick()
+    assert rows(feed.graph, spans) == [("1", 1), ("2", 3), ("3", 3)]
+    feed.drop("correction.csv", "stay_id,age\n3,8\n")
+    feed.tick()
+    assert rows(feed.graph, spans) == [("1", 1), ("2", 2)]
+    assert wardgraph.cohort_report(feed.graph, "old").flow["stays"].tolist() == [4, 2]

@@ -1,5 +1,6 @@
 MERGE (c:Cohort {id: $id})
 SET c += $properties, c.error = null
 WITH c
-MATCH (c)<-[member:IN_COHORT]-()
+UNWIND $stays AS id
+MATCH (:Stay {id: id})-[member:IN_COHORT]->(other) WHERE other = c
 DELETE member
