@@ -1,5 +1,6 @@
 """TOML files that users write, checked against a schema."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from wardgraph_cypher.errors import InputError, unknown
 
 _LARGEST = 5_000_000
+# tomllib's memory grows with the square of a dotted key's length.
+_DEEP_KEY = re.compile(r"^[^.#\n]*+(?:\.[^.,\n]++){100}", re.MULTILINE)
 
 
 class Settings(BaseModel):
@@ -31,16 +34,31 @@ class Settings(BaseModel):
         except ValidationError as error:
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"]))
-            cause = first["msg"].removeprefix("Value error, ")
+            cause = first["msg"].removeprefix("Value error, ").replace("a valid tuple", "a list, in square brackets")
             raise InputError(": ".join(filter(None, [str(where), key, cause]))) from None
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_settings(path: Path) -> str:
     try:
-        if path.stat().st_size > _LARGEST:
-            raise InputError(f"{path} is over the limit of 5 MB for a settings file.")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8: {error}") from None
+    except UnicodeError:
+        raise InputError(f"{path} is not text in UTF-8. Save it as UTF-8.") from None
+    if len(text) > _LARGEST:
+        raise InputError(f"{path} is over the limit of 5 MB for a settings file.")
+    return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_settings(path)
+    too_deep = InputError(f"{path} is over the limit of 100 levels of nesting.")
+    if _DEEP_KEY.search(text):
+        raise too_deep
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise too_deep from None
+    except ValueError as error:
+        raise InputError(f"{path} is not TOML: {error}") from None

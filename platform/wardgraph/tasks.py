@@ -3,7 +3,7 @@
 import re
 import zlib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveInt, model_validator
@@ -20,7 +20,7 @@ from wardgraph_etl.settings_file import Settings, read_toml
 _BUILTIN = Path(__file__).parent / "builtin_tasks"
 _YEAR = 24 * 366
 
-Horizon = PositiveInt | Literal["hospital"]
+Horizon = Annotated[int, Field(gt=0, le=10 * _YEAR)] | Literal["hospital"]
 
 
 class Task(Settings):

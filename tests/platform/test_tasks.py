@@ -47,6 +47,9 @@ def test_hospital_48h_takes_an_undated_outcome_but_not_a_stay_that_had_ended():
         ("horizons = [48, 24]", "increasing"),
         ("horizons = [24]\nstep = 0", "step"),
         ("horizons = [24", "not TOML"),
+        ("horizons = 24", "should be a list"),
+        ("horizons = [9223372036854775807]", "less than or equal"),
+        ("a." * 100 + "a = 1", "100 levels"),
     ],
 )
 def test_a_mistake_in_a_task_file_is_named(tmp_path, text, message):

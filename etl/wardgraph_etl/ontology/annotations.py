@@ -40,7 +40,7 @@ def read_annotations(file: TextFile, release: Release) -> Annotations:
         """Keep a row, or say why not."""
         if len(cells) != len(header):
             return "wrong number of columns"
-        disease, name, qualifier, spelling, frequency, aspect = map(str.strip, pick(cells))
+        disease, name, qualifier, spelling, frequency, aspect = map(_unquoted, pick(cells))
         if not disease:
             return "no disease id"
         if aspect.upper() != "P":
@@ -81,6 +81,12 @@ def _header(file: TextFile, lines: list[str]) -> tuple[int, list[str]]:
         if line.strip() and not line.startswith("#"):
             break
     raise InputError(f"{file.path} is not a phenotype.hpoa: it needs a header with {', '.join(_COLUMNS)}.")
+
+
+def _unquoted(cell: str) -> str:
+    """A spreadsheet puts quotes round a cell that has a comma."""
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"') if cell.startswith('"') and cell.endswith('"') else cell
 
 
 def _key(column: str) -> str:

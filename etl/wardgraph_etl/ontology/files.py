@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import io
 import zlib
 from dataclasses import dataclass
 from importlib.metadata import distribution
@@ -10,11 +11,12 @@ from pathlib import Path
 from wardgraph_cypher.errors import InputError
 
 _LARGEST = 200_000_000
+_MOST_LINES = 2_000_000
 
 
 @dataclass(frozen=True)
 class TextFile:
-    """`sha256` is of the decompressed bytes."""
+    """`sha256` is of the decompressed bytes. Every line of `text` ends in a line feed alone."""
 
     path: Path
     text: str
@@ -32,6 +34,9 @@ def read_file(path: Path) -> TextFile:
             content = file.read(_LARGEST + 1)
         if len(content) > _LARGEST:
             raise InputError(f"{path} holds more than the limit of {_LARGEST // 10**6} MB for an HPO file.")
-        return TextFile(path, content.decode("utf-8-sig"), hashlib.sha256(content).hexdigest())
+        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+        if text.count("\n") > _MOST_LINES:
+            raise InputError(f"{path} holds more than the limit of {_MOST_LINES:,} lines for an HPO file.")
+        return TextFile(path, text, hashlib.sha256(content).hexdigest())
     except (OSError, EOFError, zlib.error, UnicodeDecodeError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', None) or error}.") from None

@@ -40,6 +40,8 @@ def read_terms(file: TextFile) -> tuple[str, dict[str, Term]]:
     start = file.text.lstrip()[:1]
     if start == "<":
         raise InputError(f"{file.path} is XML or a web page. Load the release's hp.obo or hp.json.")
+    if not re.match(r"\s*(\{|format-version:|\[Term|\[Typedef)", file.text):
+        raise InputError(f"{file.path} is damaged or is not an ontology: OBO starts with format-version, JSON with {{.")
     try:
         return _read_json(file.text) if start == "{" else _read_obo(file.text)
     except ValidationError as error:
@@ -57,11 +59,11 @@ def _ids(spellings: Iterable[str]) -> set[str]:
 def _read_obo(text: str) -> tuple[str, dict[str, Term]]:
     with warnings.catch_warnings(action="ignore"):
         # An open file and no import depth keep pronto off the network.
-        ontology = pronto.Ontology(io.BytesIO(text.encode()), import_depth=0, threads=1, encoding="utf-8")
+        ontology = pronto.Ontology(io.BytesIO(f"{text}\n".encode()), import_depth=0, threads=1, encoding="utf-8")
     terms = {
         key: Term(
             id=key,
-            name=term.name or key,
+            name=(term.name or "").strip() or key,
             definition=str(term.definition) if term.definition else None,
             obsolete=term.obsolete,
             synonyms={synonym.description for synonym in term.synonyms},
@@ -74,7 +76,7 @@ def _read_obo(text: str) -> tuple[str, dict[str, Term]]:
         for term in ontology.terms()
         if (key := term_id(term.id))
     }
-    return ontology.metadata.data_version or "", terms
+    return (ontology.metadata.data_version or "").strip(), terms
 
 
 class _Value(BaseModel):
