@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,13 @@ from wardgraph_etl.datasets import Dataset
 from wardgraph_etl.sources.table import read_columns
 
 ROLES = ("train", "validation", "test")
+_OTHER_NAMES = {
+    "training": "train",
+    "val": "validation",
+    "valid": "validation",
+    "tuning": "validation",
+    "held_out": "test",
+}
 _INNER_FOLDS = 6
 Table = Path | str | pd.DataFrame
 
@@ -85,18 +93,13 @@ def complete(roles: "pd.Series[str]", died: "pd.Series[float]", task: Task, seed
 def read_split(split: Table, or_folds: bool = False) -> "pd.Series[str]":
     """By patient source id, from a table of `patient,split` or, if allowed, `patient,fold`. The name says which."""
     where = "The split" if isinstance(split, pd.DataFrame) else split
-    try:
-        table = read_columns(split, ["patient", "split"], "The split")
-    except InputError as error:
-        if not or_folds:
-            raise
-        try:
-            table = read_columns(split, ["patient", "fold"], "The split")
-        except InputError:
-            raise InputError(f"{error} A table of patient,fold would also do.") from None
+    table = _split_table(split, or_folds)
     name = table.columns[1]
-    patients, parts = table["patient"], table[name].str.lower().str.removesuffix(".0")
+    patients, parts = table.iloc[:, 0], table[name].str.lower().str.removesuffix(".0")
+    for line, patient in patients[patients.str.fullmatch(r"\d\.\d+[eE]\+\d+")].items():
+        raise InputError(f"{where}, line {line}: a spreadsheet has rounded the id {patient!r}. Save the ids as text.")
     if name == "split":
+        parts = parts.replace(_OTHER_NAMES)
         for line, role in parts[~parts.isin(ROLES)].items():
             raise InputError(f"{where}, line {line} has the split {role!r}. Use train, validation or test.")
     for line in patients.index[(patients == "") | (parts == "")]:
@@ -105,6 +108,17 @@ def read_split(split: Table, or_folds: bool = False) -> "pd.Series[str]":
     for patient in pairs["patient"][pairs["patient"].duplicated()]:
         raise InputError(f"{where} puts patient {patient!r} in two {name}s.")
     return pairs.set_index("patient")[name]
+
+
+def _split_table(split: Table, or_folds: bool) -> pd.DataFrame:
+    """MEDS calls the patient `subject_id`."""
+    errors = []
+    for columns in product(["patient", "subject_id"], ["split", "fold"] if or_folds else ["split"]):
+        try:
+            return read_columns(split, columns, "The split")
+        except InputError as error:
+            errors.append(error)
+    raise InputError(f"{errors[0]} A table of patient,fold would also do.") if or_folds else errors[0]
 
 
 def _strata(died: "pd.Series[float]", seed: int) -> list[list[str]]:

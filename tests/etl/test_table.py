@@ -242,6 +242,9 @@ def test_the_mapping_settles_dates_and_decimals():
         (gzip.compress(WIDE.encode())[:-20], "t.csv.gz", "damaged"),
         (WIDE, "t.xlsx", "damaged"),
         (WIDE, "t.parquet", "damaged"),
+        (gzip.compress(b"1,1,80\n" * 150_000) * 100, "t.csv.gz", "limit of 100 times its size"),
+        (pd.DataFrame({"stay": ["x" * 131_073]}).to_parquet(), "t.parquet", "limit of 131,072 bytes"),
+        (WIDE + "1," * 2001, "t.csv", "limit of 2,000 columns"),
         ("stay," * 2001, "t.csv", "limit of 2,000 columns"),
         ("x" * 1_000_001, "t.csv", "limit of 1,000,000 characters"),
     ],
@@ -282,6 +285,29 @@ def test_a_date_of_death_after_discharge_is_not_a_death_in_the_stay():
         ("1", "death", MARCH + 10 * HOUR),
         ("2", "discharge", MARCH + 10 * HOUR),
     ]
+
+
+def test_a_death_dated_the_day_after_discharge_is_not_a_death_in_the_stay():
+    rows = stage(save("stay,discharged_at,dod\n1,2024-03-01 10:00,2024-03-02\n2,2024-03-01 10:00,2024-03-02 09:00\n"))
+    assert rows("outcomes", "stay outcome") == [("1", "discharge"), ("2", "death")]
+
+
+def test_a_midnight_is_a_time_if_its_column_has_other_times_and_otherwise_a_date():
+    mixed, midnights = ["2024-03-01 00:00", "2024-03-01 08:00"], ["2024-03-01 00:00", "2024-03-02 00:00"]
+    for name, dates, ends in (("t.xlsx", mixed, mixed), ("t.csv", midnights, midnights)):
+        frame = pd.DataFrame({"stay": [1, 2], "date": dates, "hr": 80, "died": 1, "ended_at": ends})
+        if name == "t.xlsx":
+            frame.astype({"date": "datetime64[s]", "ended_at": "datetime64[s]"}).to_excel(name, index=False)
+        else:
+            frame.to_csv(name, index=False)
+        rows, is_date = stage(name), dates is midnights
+        assert rows("outcomes", "stay ended_at date_only")[0] == ("1", MARCH, is_date)
+        assert in_order(rows, "measured_at known_at")[0] == (MARCH, MARCH + 24 * HOUR if is_date else None)
+
+
+def test_empty_cells_beyond_the_limit_of_columns_do_not_count():
+    [sheet] = files.open_file(Path(save(WIDE.replace("\n", "," * 16_377 + "\n"))), ["stayid", "age"])
+    assert next(sheet.batches())["cells"][1].as_py()[:3] == ["8", "> 89", "M"]
 
 
 def test_a_column_whose_size_does_not_fit_gets_a_draft_that_proposes_its_unit():
@@ -331,6 +357,13 @@ def test_a_split_is_read_however_it_was_saved():
     assert split.to_dict() == {"007": "train", "8": "test"}
     with pytest.raises(InputError, match="should have the columns patient and split"):
         read_split(save("id,split\n1,train\n"))
+
+
+def test_a_split_may_use_the_words_of_meds_but_no_rounded_id():
+    split = read_split(pd.DataFrame({"subject_id": [1, 2, 3], "split": ["train", "tuning", "held_out"]}))
+    assert split.to_dict() == {"1": "train", "2": "validation", "3": "test"}
+    with pytest.raises(InputError, match="line 2: a spreadsheet has rounded the id"):
+        read_split(save("patient,split\n1.23457E+11,train\n"))
 
 
 def test_tongji_has_its_published_counts_and_no_urine_in_its_blood(real_data):

@@ -12,6 +12,8 @@ from wardgraph_etl.spelling import name_key
 
 Database = duckdb.DuckDBPyConnection
 
+_MOST_LINES_IN_MEMORY = 5_000_000
+
 # Full-width letters, no-break spaces and the minus sign, and what they stand for.
 _ODD = "".join(map(chr, range(0xFF01, 0xFF5F))) + "\u00a0\u202f\u2009\u3000\u2212"
 _PLAIN = "".join(map(chr, range(0x21, 0x7F))) + "    -"
@@ -52,7 +54,7 @@ def define_macros(db: Database) -> None:
     """)
 
 
-def copy_cells(db: Database, sheet: Sheet, table: str) -> None:
+def copy_cells(db: Database, sheet: Sheet, table: str, most_lines: int | None = None) -> None:
     """Empty rows are left out, and so are repeats of the header, as in files that were joined."""
     width = len(sheet.header)
     named = max((place + 1 for place, name in enumerate(sheet.header) if name), default=0)
@@ -60,6 +62,8 @@ def copy_cells(db: Database, sheet: Sheet, table: str) -> None:
     db.execute(f"CREATE TABLE {table} (line BIGINT, {', '.join(f'{column} TEXT' for column in columns)})")
     tidied = ", ".join(f"tidy(cells[{place + 1}]) AS c{place}" for place in range(width))
     for batch in sheet.batches():
+        if most_lines and len(batch) and batch["line"][-1].as_py() > most_lines:
+            raise InputError(f"{sheet.name} is over the limit of {most_lines:,} lines.")
         db.register("batch", batch)
         for line, count in db.execute(f"""
             SELECT line, len(cells) FROM (FROM batch WHERE len(cells) <> {width})
@@ -101,7 +105,7 @@ def read_columns(table: Path | str | pd.DataFrame, columns: Sequence[str], name:
     found = [name_key(column) for column in fitting[0].header]
     with duckdb.connect() as db:
         define_macros(db)
-        copy_cells(db, fitting[0], "cells")
+        copy_cells(db, fitting[0], "cells", _MOST_LINES_IN_MEMORY)
         chosen = ", ".join(f"coalesce(whole(c{found.index(key)}), '')" for key in keys)
         frame = db.sql(f"SELECT line, {chosen} FROM cells ORDER BY line").df()
     return frame.set_index("line").set_axis(list(columns), axis="columns")

@@ -24,6 +24,7 @@ import pyarrow.parquet as pq
 from python_calamine import CalamineError, CalamineWorkbook
 
 from wardgraph_cypher.errors import InputError
+from wardgraph_etl.sources.compression import refuse_overpacked
 from wardgraph_etl.spelling import name_key
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ LARGEST_WORKBOOK = 1_000_000_000
 LONGEST_LINE = 1_000_000
 _HEAD = 200
 _CELLS_A_BATCH = 500_000
+_BYTES_A_BATCH = 50_000_000
 _FEW = 250
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _FIGURES = re.compile(r"[-+\d\s.,:/]*\d")
@@ -89,10 +91,16 @@ def _reading(path: Path) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
     except (CalamineError, pa.ArrowException, zipfile.BadZipFile, zlib.error, EOFError) as error:
+        if "Cell limit" in str(error):
+            raise InputError(
+                f"{path} is over the limit of 100 million cells a sheet, blanks included. Clear any stray cell that "
+                "is far from the table, or save it as CSV."
+            ) from None
         raise InputError(f"{path} is damaged, or is not what its extension says: {error}") from None
 
 
 def _open_text(path: Path, expected: Collection[str]) -> Sheet:
+    refuse_overpacked(path)
     lines = list(islice(_lines(path), _HEAD))
     heads = {separator: list(_split(path, lines, separator, strict=False)) for separator in ",\t;|"}
     separator = max(heads, key=lambda s: max((_likeness(cells, expected) for _, cells in heads[s]), default=()))
@@ -113,6 +121,8 @@ def _split(path: Path, lines: Iterable[str], separator: str, strict: bool = True
     line = 1
     try:
         for cells in reader:
+            if len(cells) > MOST_COLUMNS:
+                cells = _narrowed(path.name, cells) if strict else cells[: MOST_COLUMNS + 1]
             yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
@@ -194,16 +204,30 @@ def _arrow_rows(rows: list[Row]) -> pa.Table:
 
 
 def _header(name: str, cells: list[str]) -> list[str]:
-    if len(cells) > MOST_COLUMNS:
-        raise InputError(f"{name} is over the limit of {MOST_COLUMNS:,} columns. Save it long, a value a row.")
     if not cells:
         raise InputError(f"{name} is empty.")
-    return [" ".join(cell.split()) for cell in cells]
+    return [" ".join(cell.split()) for cell in _narrowed(name, cells)]
+
+
+def _narrowed(name: str, cells: list[str]) -> list[str]:
+    """A spreadsheet in which whole rows are formatted saves 16,384 cells a line, most of them empty."""
+    if any(cells[MOST_COLUMNS:]):
+        raise InputError(f"{name} is over the limit of {MOST_COLUMNS:,} columns. Save it long, a value a row.")
+    return cells[:MOST_COLUMNS]
 
 
 def _parquet_batches(path: Path, size: int) -> Iterator[pa.RecordBatch]:
-    with _reading(path), pq.ParquetFile(path) as file:
-        yield from file.iter_batches(size)
+    """Text is read as a dictionary and measured first, since one long note may be repeated on every row."""
+    with _reading(path):
+        texts = [field.name for field in pq.read_schema(path) if field.type in (pa.string(), pa.large_string())]
+        with pq.ParquetFile(path, read_dictionary=texts) as file:
+            for batch in file.iter_batches(size):
+                words = [column.dictionary for column in batch.columns if pa.types.is_dictionary(column.type)]
+                longest = [pc.max(pc.binary_length(own.cast(pa.large_string()))).as_py() or 0 for own in words]
+                if max(longest, default=0) > csv.field_size_limit():
+                    raise InputError(f"{path} has a cell over the limit of {csv.field_size_limit():,} bytes.")
+                step = max(_BYTES_A_BATCH // (sum(longest) + 1), 1)
+                yield from (batch.slice(start, step) for start in range(0, len(batch), step))
 
 
 def _typed_sheet(name: str, names: list[str], read: Callable[[int], Iterable[pa.RecordBatch]]) -> Sheet:

@@ -40,6 +40,8 @@ def time_cell(layout: Layout, role: str) -> str:
     cell, date = f"filled({layout.cell(role)})", f"filled({layout.cell('date')})"
     if role != "time" or not layout.has("date"):
         return cell
+    if not layout.has("time"):
+        return date
     return f"""CASE WHEN regexp_matches(lower({cell}), '^({_DATE})') THEN {cell} WHEN {date} IS NOT NULL
         THEN concat_ws(' ', regexp_replace({date}, '[ T]00:00[:0.]*$', ''), {cell}) END"""
 
@@ -65,15 +67,25 @@ def read_moments(db: Database, layout: Layout, timezone: str | None, relative: b
     _read_clocks(db)
     _refuse_unread(db, layout, relative)
     _read_offsets(db, layout, layout.rule.timezone or timezone)
-    # A typed column cannot show that it holds dates, except by having nothing but midnights.
-    midnights = f"bool_and(clock % {DAY} = 0) OVER (PARTITION BY role)" if not layout.sheet.separator else "false"
     db.execute(f"""
         CREATE TABLE {layout.table}_moments AS
         SELECT role, text, elapsed::BIGINT AS elapsed, clock - coalesce(stated, ahead) AS instant,
-            clock IS NOT NULL AND (untimed OR {midnights}) AS date_only
+            clock IS NOT NULL AND (untimed OR {_holds_dates(layout)}) AS date_only
         FROM clocks LEFT JOIN offsets ON quarter = floor(clock / {_QUARTER})::BIGINT;
         DROP TABLE parts; DROP TABLE clocks
     """)
+
+
+def _holds_dates(layout: Layout) -> str:
+    """SQL for whether a role's column holds dates written as midnights. One time of day shows that it does not.
+
+    Text can leave the time out, so there it takes a column called a date, or stays that end on several midnights.
+    """
+    midnights = f"bool_and(clock % {DAY} = 0) OVER (PARTITION BY role)"
+    if not layout.sheet.separator:
+        return midnights
+    several = "role IN ('ended_at', 'died_at') AND stated IS NULL AND count(clock) OVER (PARTITION BY role) > 1"
+    return f"({midnights} AND ((role = 'time' AND {not layout.has('time')}) OR ({several})))"
 
 
 def _unit(layout: Layout, role: str) -> str:

@@ -47,8 +47,8 @@ def stage_outcomes(staging: Staging, layout: Layout, relative: bool) -> None:
     stated = {str(outcome): values for outcome, values in layout.rule.outcomes.items()}
     outcome = _meaning(staging.db, layout, "outcome", "outcomes", OUTCOMES, stated)
     if layout.has("died_at") and not layout.has("outcome"):
-        # A register's date of death may be long after the stay.
-        outcome = f"""CASE WHEN died_at <= coalesce(ended_at + {DAY}, died_at) THEN 'death'
+        # A register's date of death may be long after the stay. A time of death may be a little after its end.
+        outcome = f"""CASE WHEN died_at <= coalesce(ended_at + if(died_at_is_date, 0, {DAY - 1}), died_at) THEN 'death'
             WHEN ended_at IS NOT NULL THEN 'discharge' ELSE 'open' END"""
     staging.db.execute(f"""
         INSERT INTO outcomes BY NAME
