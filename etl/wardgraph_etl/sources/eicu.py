@@ -18,7 +18,7 @@ def _stage(folder: Path, staging: Staging) -> None:
     database = Database(staging, folder, "eICU", ["patient", "lab"])
     define_macros(staging)
     # Offsets are minutes from entering the unit, and are negative before that.
-    staging.db.execute(f"CREATE TEMP MACRO moment(zero, minutes) AS zero + try_cast(minutes AS BIGINT) * {MINUTE}")
+    staging.db.execute(f"CREATE TEMP MACRO moment(zero, minutes) AS zero + minutes::BIGINT * {MINUTE}")
     _stage_patients(database)
     _stage_long(
         database, "lab", "labname", "labresult", "labresultoffset", "labresultrevisedoffset", "labmeasurenamesystem"
@@ -26,7 +26,8 @@ def _stage(folder: Path, staging: Staging) -> None:
     _stage_long(
         database,
         "nursecharting",
-        "'nurseCharting.' || nursingchartcelltypevalname",
+        # Many measurements have the name 'Value', and only their labels tell them apart.
+        "'nurseCharting.' || coalesce(nullif(nursingchartcelltypevalname, 'Value'), nursingchartcelltypevallabel)",
         "nursingchartvalue",
         "nursingchartoffset",
         "nursingchartentryoffset",
@@ -47,6 +48,7 @@ def _stage(folder: Path, staging: Staging) -> None:
 
 
 def _stage_patients(database: Database) -> None:
+    """A patient who died in a unit may leave the hospital's books hours later, so the earlier time is the death's."""
     status = "CASE hospitaldischargestatus WHEN 'Expired' THEN 'death' WHEN 'Alive' THEN 'discharge' END"
     database.read(
         "patient",
@@ -54,8 +56,10 @@ def _stage_patients(database: Database) -> None:
         CREATE TEMP TABLE clocks AS
         SELECT patientunitstayid, patienthealthsystemstayid AS stay,
             {RELATIVE_ORIGIN} + coalesce(epoch_ms(try_cast(hospitaladmittime24 AS TIME)), 0) AS hospital,
-            moment(hospital, -try_cast(hospitaladmitoffset AS BIGINT)) AS zero,
+            moment(hospital, -hospitaladmitoffset) AS zero,
             min(least(hospital, zero)) OVER (PARTITION BY stay) AS admitted_at,
+            min(moment(zero, unitdischargeoffset)) FILTER (unitdischargestatus = 'Expired')
+                OVER (PARTITION BY stay) AS died_at,
             row_number() OVER (PARTITION BY stay ORDER BY zero, patientunitstayid) = 1 AS is_first
         FROM rows;
 
@@ -71,7 +75,8 @@ def _stage_patients(database: Database) -> None:
         FROM {_ROWS};
 
         INSERT INTO outcomes BY NAME
-        SELECT stay, {status} AS outcome, moment(zero, hospitaldischargeoffset) AS ended_at, file, line
+        SELECT stay, {status} AS outcome,
+            least(moment(zero, hospitaldischargeoffset), if(outcome = 'death', died_at, NULL)) AS ended_at, file, line
         FROM {_ROWS} WHERE is_first
         UNION ALL SELECT stay, 'death', moment(zero, unitdischargeoffset), file, line
         FROM {_ROWS} WHERE unitdischargestatus = 'Expired' AND {status} IS DISTINCT FROM 'death';

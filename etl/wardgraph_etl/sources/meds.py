@@ -1,14 +1,15 @@
 """MEDS: shards of events. Stays come from admission and discharge events, and codes read as in MIMIC-IV's MEDS."""
 
 import glob
-import json
 from functools import partial
 from pathlib import Path
 
 import duckdb
+from pydantic import BaseModel, ValidationError
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.times import DAY
+from wardgraph_etl.settings_file import read_settings
 from wardgraph_etl.sources.published import define_macros, quoted, stage_sessions, therapy_sql
 from wardgraph_etl.staging import ON_THE_STAY, Source, Staging
 
@@ -20,24 +21,34 @@ _OPTIONAL = {
     "known_time": "TIMESTAMP",
     "undated": "BOOLEAN",
 }
-_OF_THE_STAY = "kind IN ('HOSPITAL_DISCHARGE', 'ICU_DISCHARGE', 'MEDS_BIRTH', 'MEDS_DEATH', 'GENDER')"
+_OF_THE_STAY = "kind IN ('HOSPITAL_DISCHARGE', 'ICU_DISCHARGE', 'MEDS_BIRTH', 'MEDS_DEATH', 'GENDER', 'RACE')"
 _IS_CODE = "kind IN ('DIAGNOSIS', 'PROCEDURE') AND part2 = 'ICD'"
+
+
+class _Exported(BaseModel):
+    population: str | None = None
+    relative: bool = False
+    simulated: bool = False
+
+
+class _Metadata(BaseModel):
+    dataset_name: str | None = None
+    wardgraph: _Exported = _Exported()
 
 
 def meds(folder: Path, dataset: str) -> Source:
     path = folder / "metadata" / "dataset.json"
     try:
-        metadata = dict(json.loads(path.read_text(encoding="utf-8"))) if path.exists() else {}
-    except (OSError, ValueError, TypeError):
-        raise InputError(f"{path} is damaged: it should hold one JSON object.") from None
-    name, own = metadata.get("dataset_name") or dataset, metadata.get("wardgraph", {})
-    population = own.get("population") or ("mimic4" if name == "MIMIC-IV" else f"meds/{name}")
-    relative, simulated = bool(own.get("relative")), bool(own.get("simulated"))
-    return Source("meds", population, partial(_stage, folder), relative, simulated, vocabulary="mimic4")
+        metadata = _Metadata.model_validate_json(read_settings(path)) if path.exists() else _Metadata()
+    except ValidationError:
+        raise InputError(f"{path} is damaged: it should hold one JSON object, with dataset_name as text.") from None
+    name, own = metadata.dataset_name or dataset, metadata.wardgraph
+    population = own.population or ("mimic4" if name == "MIMIC-IV" else f"meds/{name}")
+    return Source("meds", population, partial(_stage, folder), own.relative, own.simulated, vocabulary="mimic4")
 
 
 def _stage(folder: Path, staging: Staging) -> None:
-    shards = sorted((folder / "data").rglob("*.parquet"))
+    shards = sorted((folder / "data").rglob("[!.]*.parquet"))
     if not shards:
         found = ", ".join(sorted(path.name for path in folder.glob("*"))[:10]) or "nothing"
         raise InputError(f"MEDS needs Parquet files under {folder / 'data'}. Found in {folder}: {found}.")
@@ -62,26 +73,24 @@ def _read_shard(staging: Staging, shard: Path, name: str) -> None:
         staging.record_input(shard, name)
         present = staging.db.sql(f"FROM {rows}").columns
         absent = "".join(f", NULL::{kind} AS {column}" for column, kind in _OPTIONAL.items() if column not in present)
+        # Later MIMIC-IV conversions write LAB//RESULT//item//unit.
+        plain = "SELECT * REPLACE (regexp_replace(code, '^LAB//RESULT//', 'LAB//') AS code)"
         # Through text, a float32 becomes the decimal that it was written from.
         staging.db.execute(f"""
             INSERT INTO events
             SELECT subject_id, hadm_id, epoch_ms(time), epoch_ms(known_time), undated, code, split_part(code, '//', 1),
                 split_part(code, '//', 2), split_part(code, '//', 3), numeric_value::TEXT, race, {quoted(name)},
                 file_row_number + 1
-            FROM (SELECT *, file_row_number AS file_row_number{absent} FROM {rows})
+            FROM ({plain}, file_row_number AS file_row_number{absent} FROM {rows})
         """)
-    except (
-        duckdb.InvalidInputException,
-        duckdb.IOException,
-        duckdb.BinderException,
-        duckdb.ConversionException,
-        OSError,
-    ):
+    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+        raise
+    except (duckdb.Error, OSError, UnicodeError):
         raise InputError(f"{shard} is damaged, or lacks the MEDS columns subject_id, time and code.") from None
 
 
 def _stage_stays(staging: Staging) -> None:
-    """MEDS_DEATH also records deaths after discharge, some by date only. So the discharge's own word comes first."""
+    """MEDS_DEATH also records deaths after discharge, some by date only. On its day, the discharge's word decides."""
     staging.db.execute(f"""
         CREATE TEMP TABLE people AS
         SELECT patient, min(time) FILTER (kind = 'MEDS_BIRTH') AS born, min(time) FILTER (kind = 'MEDS_DEATH') AS died,
@@ -100,9 +109,11 @@ def _stage_stays(staging: Staging) -> None:
         GROUP BY ALL;
 
         INSERT INTO stays BY NAME
-        SELECT stay, patient, time AS admitted_at, date_sub('year', epoch_ms(born), epoch_ms(time)) AS age, sex, race,
-            file, line
-        FROM visits JOIN people USING (patient);
+        SELECT stay, patient, time AS admitted_at, date_sub('year', epoch_ms(born), epoch_ms(time)) AS age, sex,
+            coalesce(race, stated_race) AS race, file, line
+        FROM visits JOIN people USING (patient) LEFT JOIN (
+            SELECT patient, time, min(part2) AS stated_race FROM events WHERE kind = 'RACE' GROUP BY ALL
+        ) USING (patient, time);
 
         INSERT INTO outcomes BY NAME
         SELECT stay, file, line, CASE WHEN dies THEN 'death' WHEN fate <> 'UNKNOWN_OUTCOME' THEN 'discharge'
@@ -113,7 +124,9 @@ def _stage_stays(staging: Staging) -> None:
         FROM (
             SELECT *, died BETWEEN time - time % {DAY} AND coalesce(left_at + {DAY}, next, died) AS near,
                 upper(fate) IN ('DIED', 'DEAD', 'DEAD/EXPIRED', 'EXPIRED')
-                    OR (coalesce(fate, '') IN ('', 'UNK') AND near AND died <= coalesce(left_at, died)) AS dies
+                    OR (coalesce(fate, '') IN ('', 'UNK') AND near AND died <= coalesce(left_at, died))
+                    OR (fate <> 'UNKNOWN_OUTCOME' AND died > time AND died + if(died % {DAY} = 0, {DAY}, 0) <= left_at)
+                    AS dies
             FROM visits JOIN people USING (patient)
         ) WHERE dies OR left_at NOT NULL
     """)
@@ -136,7 +149,7 @@ def _stage_events(staging: Staging) -> None:
         FROM marks a WHERE kind = 'ICU_ADMISSION';
 
         INSERT INTO diagnoses BY NAME
-        SELECT stay, 'icd' || part3 || if(kind = 'PROCEDURE', '-procedure', '') AS system,
+        SELECT stay, 'icd' || regexp_extract(part3, '^[0-9]*') || if(kind = 'PROCEDURE', '-procedure', '') AS system,
             split_part(code, '//', 4) AS code,
             CASE WHEN kind = 'DIAGNOSIS' AND time < coalesce(left_at, time + 1) THEN time END AS known_at, file, line
         FROM marks WHERE {_IS_CODE};
@@ -150,7 +163,7 @@ def _stage_events(staging: Staging) -> None:
 
         INSERT INTO measurements BY NAME
         SELECT visit AS stay, patient, time AS measured_at, known_at, value, file, line,
-            if(kind IN ('LAB', 'SUBJECT_FLUID_OUTPUT'), part2, code) AS item,
+            if(kind IN ('LAB', 'ICU_CHART', 'SUBJECT_FLUID_OUTPUT'), part2, code) AS item,
             CASE WHEN item <> code THEN nullif(unit_of(part3), 'UNK') END AS unit,
             CASE WHEN {_OF_THE_STAY} OR (kind = 'PROCEDURE' AND {flag} NOT NULL) THEN '{ON_THE_STAY}' END AS reason
         FROM events

@@ -19,12 +19,12 @@ def mimic4(folder: Path) -> Source:
 
 def _stage_mimic3(folder: Path, staging: Staging) -> None:
     database = _open(staging, folder, "MIMIC-III")
-    database.read("patients", "CREATE TEMP TABLE people AS SELECT subject_id, gender, millis(dob) AS born FROM rows")
-    _stage_admissions(database, "floor((millis(admittime) - born) / (365.25 * 86400000))", "ethnicity")
+    database.read("patients", "CREATE TEMP TABLE people AS SELECT subject_id, gender, epoch_ms(dob) AS born FROM rows")
+    _stage_admissions(database, "floor((epoch_ms(admittime) - born) / (365.25 * 86400000))", "ethnicity")
     therapy = therapy_sql("carevue_chart", "itemid || ':' || value")
-    _stage_values(database, "chartevents", "valuenum", "storetime", "error = '1'", flag=therapy)
-    _stage_values(database, "labevents", "valuenum", "NULL")
-    _stage_values(database, "outputevents", "value", "storetime", "iserror = '1'")
+    _stage_values(database, "chartevents", "valuenum", "storetime", "number(error) = 1", flag=therapy)
+    _stage_values(database, "labevents", "valuenum", "NULL::TIMESTAMP")
+    _stage_values(database, "outputevents", "value", "storetime", "number(iserror) = 1")
     _stage_procedures(database, "procedureevents_mv")
     _stage_codes(database, "'icd9'", "icd9_code")
     staging.db.execute("""
@@ -43,7 +43,7 @@ def _stage_mimic4(folder: Path, staging: Staging) -> None:
         "CREATE TEMP TABLE people AS "
         "SELECT subject_id, gender, number(anchor_year) - number(anchor_age) AS born FROM rows",
     )
-    _stage_admissions(database, "year(try_cast(admittime AS TIMESTAMP)) - born", "race")
+    _stage_admissions(database, "year(admittime) - born", "race")
     _stage_values(database, "chartevents", "valuenum", "storetime")
     _stage_values(database, "labevents", "valuenum", "storetime")
     _stage_values(database, "outputevents", "value", "storetime")
@@ -66,28 +66,28 @@ def _stage_admissions(database: Database, age: str, race: str) -> None:
         "admissions",
         f"""
         INSERT INTO stays BY NAME
-        SELECT hadm_id AS stay, subject_id AS patient, millis(admittime) AS admitted_at, {age} AS age,
+        SELECT hadm_id AS stay, subject_id AS patient, epoch_ms(admittime) AS admitted_at, {age} AS age,
             sex_of(gender) AS sex, {race} AS race, file, line
         FROM rows LEFT JOIN people USING (subject_id);
 
         INSERT INTO outcomes BY NAME
         SELECT hadm_id AS stay, CASE number(hospital_expire_flag) WHEN 1 THEN 'death' WHEN 0 THEN 'discharge'
             END AS outcome,
-            coalesce(millis(deathtime), millis(dischtime)) AS ended_at, file, line
+            coalesce(epoch_ms(deathtime), epoch_ms(dischtime)) AS ended_at, file, line
         FROM rows
-        UNION ALL SELECT hadm_id, 'death', millis(deathtime), file, line
+        UNION ALL SELECT hadm_id, 'death', epoch_ms(deathtime), file, line
         FROM rows WHERE deathtime NOT NULL AND number(hospital_expire_flag) = 0;
 
         INSERT INTO notes SELECT 'outcomes', 'the times of death and discharge differ, and that of death is used',
             file, line
-        FROM rows WHERE millis(deathtime) <> millis(dischtime)
+        FROM rows WHERE epoch_ms(deathtime) <> epoch_ms(dischtime)
         """,
     )
     database.read(
         "icustays",
         """
         INSERT INTO units BY NAME
-        SELECT hadm_id AS stay, first_careunit AS unit, millis(intime) AS entered_at, millis(outtime) AS left_at,
+        SELECT hadm_id AS stay, first_careunit AS unit, epoch_ms(intime) AS entered_at, epoch_ms(outtime) AS left_at,
             file, line
         FROM rows
         """,
@@ -103,7 +103,7 @@ def _stage_values(
         INSERT INTO measurements BY NAME
         SELECT hadm_id AS stay, CASE WHEN hadm_id IS NULL THEN subject_id END AS patient,
             coalesce(therapy, itemid) AS item,
-            unit_of(valueuom) AS unit, millis(charttime) AS measured_at, millis({reported}) AS known_at,
+            unit_of(valueuom) AS unit, epoch_ms(charttime) AS measured_at, epoch_ms({reported}) AS known_at,
             number({value}) AS value, file, line,
             CASE WHEN {is_error} THEN 'marked as an error' WHEN therapy NOT NULL THEN 'session' END AS reason
         FROM (SELECT *, {flag} AS therapy FROM rows)
@@ -119,7 +119,7 @@ def _stage_procedures(database: Database, table: str) -> None:
         table,
         f"""
         INSERT INTO sessions
-        SELECT hadm_id, {flag} AS flag, millis(starttime), millis(endtime), file, line
+        SELECT hadm_id, {flag} AS flag, epoch_ms(starttime), epoch_ms(endtime), file, line
         FROM rows WHERE flag NOT NULL AND NOT {withdrawn};
 
         INSERT INTO measurements BY NAME

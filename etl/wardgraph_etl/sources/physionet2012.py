@@ -1,11 +1,12 @@
 """The PhysioNet/CinC Challenge 2012: one text file a stay, and one file of outcomes a set."""
 
 import hashlib
+import lzma
 import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -14,13 +15,15 @@ import pyarrow as pa
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.times import MINUTE
+from wardgraph_etl.sources.table import read_columns
 from wardgraph_etl.staging import ON_THE_STAY, RELATIVE_ORIGIN, Source, Staging
 
 _RECORD = re.compile(r"\d+\.txt", re.IGNORECASE)
 _OUTCOMES = re.compile(r"outcomes.*\.(txt|csv)", re.IGNORECASE)
 _UNITS = ["Coronary care unit", "Cardiac surgery recovery unit", "Medical ICU", "Surgical ICU"]
-_LARGEST_RECORD = 10_000_000
-_LARGEST_SET = 2_000_000_000
+_LARGEST_RECORD = 1_000_000
+_LARGEST_SET = 100_000_000
+_MOST_FILES = 100_000
 
 
 def physionet2012(path: Path) -> Source:
@@ -40,31 +43,35 @@ def _read_records(path: Path) -> dict[str, str]:
     """The text of each record, by file name."""
     try:
         if path.is_dir():
-            members = [(file.name, file.stat().st_size, file.read_bytes) for file in sorted(path.iterdir())]
-            return _decode(path, members)
+            return _decode(path, ((file.name, file.stat().st_size, file.read_bytes) for file in sorted(path.iterdir())))
         if path.suffix.lower() == ".zip":
             with zipfile.ZipFile(path) as zipped:
-                return _decode(path, [(m.filename, m.file_size, partial(zipped.read, m)) for m in zipped.infolist()])
+                return _decode(path, ((m.filename, m.file_size, partial(zipped.read, m)) for m in zipped.infolist()))
         with tarfile.open(path) as tarred:
             files = ((m, tarred.extractfile(m)) for m in tarred if m.isfile())
-            return _decode(path, [(m.name, m.size, file.read) for m, file in files if file])
+            return _decode(path, ((m.name, m.size, file.read) for m, file in files if file))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError):
+    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError):
         raise InputError(f"{path} is damaged, or is not a folder, .zip or .tar.gz of records.") from None
 
 
-def _decode(path: Path, members: list[tuple[str, int, Callable[[], bytes]]]) -> dict[str, str]:
-    records = [(Path(name).name, size, read) for name, size, read in members if _RECORD.fullmatch(Path(name).name)]
-    if not records:
-        found = ", ".join(name for name, *_ in members[:5]) or "nothing"
+def _decode(path: Path, members: Iterable[tuple[str, int, Callable[[], bytes]]]) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    others, total = [], 0
+    for count, (member, size, read) in enumerate(members, 1):
+        name, total = Path(member).name, total + size
+        if total > _LARGEST_SET or count > _MOST_FILES or (_RECORD.fullmatch(name) and size > _LARGEST_RECORD):
+            raise InputError(f"{path} is over the limit of 1 MB a record, and 100 MB and 100,000 files a set.")
+        if name in texts:
+            raise InputError(f"{path} holds two records with the same file name.")
+        if _RECORD.fullmatch(name):
+            texts[name] = read().decode("utf-8-sig", errors="replace")
+        else:
+            others.append(member)
+    if not texts:
+        found = ", ".join(others[:5]) or "nothing"
         raise InputError(f"{path} should hold one set of records named like 132539.txt. Found: {found}.")
-    sizes = [size for _, size, _ in records]
-    if max(sizes) > _LARGEST_RECORD or sum(sizes) > _LARGEST_SET:
-        raise InputError(f"{path} is over the limit of 10 MB a record and 2 GB a set.")
-    texts = {name: read().decode("utf-8-sig", errors="replace") for name, _, read in records}
-    if len(texts) < len(records):
-        raise InputError(f"{path} holds two records with the same file name.")
     return texts
 
 
@@ -74,14 +81,14 @@ def _stage_records(staging: Staging, records: dict[str, str]) -> None:
         CREATE TEMP TABLE lines AS
         SELECT file, split_part(file, '.', 1) AS stay, line, len(cells) AS width, trim(cells[2]) AS item,
             try_cast(cells[3] AS DOUBLE) AS value,
-            CASE WHEN regexp_full_match(cells[1], '\d{1,4}:[0-5]\d')
+            CASE WHEN regexp_full_match(cells[1], '\d{1,4}:[0-5]\d(:00)?')
                 THEN split_part(cells[1], ':', 1)::BIGINT * 60 + split_part(cells[1], ':', 2)::BIGINT
             END AS minute
         FROM (
             SELECT file, unnest(texts) AS text, generate_subscripts(texts, 1) AS line, split(text, ',') AS cells
-            FROM (SELECT file, split(replace(text, chr(13), ''), chr(10)) AS texts FROM records)
+            FROM (SELECT file, split(translate(text, chr(13) || chr(34), ''), chr(10)) AS texts FROM records)
         )
-        WHERE trim(text, ' ,') <> '' AND lower(text) <> 'time,parameter,value'
+        WHERE trim(text, ' ,') <> '' AND lower(replace(text, ' ', '')) <> 'time,parameter,value'
     """)
     _refuse_damage(staging)
     # The first height and weight describe the admission; later weights are measurements.
@@ -117,7 +124,8 @@ def _stage_records(staging: Staging, records: dict[str, str]) -> None:
 
 def _refuse_damage(staging: Staging) -> None:
     for row in staging.rows("""
-        SELECT file, line FROM lines WHERE width <> 3 OR minute IS NULL OR value IS NULL ORDER BY ALL LIMIT 1
+        SELECT file, line FROM lines WHERE width <> 3 OR minute IS NULL OR isfinite(value) IS NOT TRUE
+        ORDER BY ALL LIMIT 1
     """):
         raise InputError(f"{row['file']}, line {row['line']} is damaged: expected HH:MM,Parameter,number.")
     for row in staging.rows("""
@@ -148,17 +156,13 @@ def _stage_outcomes(staging: Staging, path: Path) -> None:
 
 
 def _read_outcomes(file: Path) -> pd.DataFrame:
-    try:
-        table = pd.read_csv(file, dtype=str, skip_blank_lines=False).dropna(how="all")
-        table = table.rename(columns=lambda name: name.strip().lower())[["recordid", "in-hospital_death"]]
-    except (OSError, ValueError, KeyError):
-        raise InputError(f"{file} should be comma-separated, with RecordID and In-hospital_death.") from None
+    table = read_columns(file, ["RecordID", "In-hospital_death"])
     outcomes = pd.DataFrame(
         {
-            "stay": table["recordid"].str.strip(),
-            "outcome": table["in-hospital_death"].str.strip().map({"0": "discharge", "1": "death"}),
+            "stay": table["RecordID"].mask(table["RecordID"] == ""),
+            "outcome": table["In-hospital_death"].map({"0": "discharge", "1": "death"}),
             "file": file.name,
-            "line": table.index + 2,
+            "line": table.index,
         }
     )
     for line in outcomes["line"][outcomes.isna().any(axis=1)]:

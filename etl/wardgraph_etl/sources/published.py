@@ -1,18 +1,32 @@
 """What the published databases have in common: a folder of large CSV tables, scanned by DuckDB."""
 
 import glob
+import gzip
 import re
+import zlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import duckdb
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.times import HOUR
 from wardgraph_etl.settings_file import read_toml
+from wardgraph_etl.sources.compression import refuse_overpacked
 from wardgraph_etl.staging import Staging
 
 THERAPIES = read_toml(Path(__file__).parents[1] / "data" / "therapies.toml")
+
+_MOST_COLUMNS = 2_000
+_LONGEST_LINE = 1_000_000
+# The types that the databases declare, by a column's name: how a cell is read, and what it should be.
+# A subset that was saved by pandas or R has ids like 10006.0 or 1e+05.
+_TYPES = {
+    r"(?!uniquepid)\w+id|icd_version|hospital_expire_flag": ("try_cast({} AS BIGINT)::TEXT", "a whole number"),
+    r"\w+offset": ("try_cast({} AS INT)", "a number of minutes"),
+    r"\w+time|dob": ("dated({})", "a time like 2150-01-31 14:00:00"),
+}
 
 
 class Database:
@@ -25,7 +39,7 @@ class Database:
         self._paths: dict[str, Path] = {}
         # Where a table is there both zipped and unzipped, the zipped one is as it was published.
         for path in sorted([*folder.glob("*"), *folder.glob("*/*")], key=lambda path: path.name.lower()):
-            if match := re.fullmatch(r"(\w+)\.csv(\.gz)?", path.name.lower()):
+            if (match := re.fullmatch(r"(\w+)\.csv(\.gz)?", path.name.lower())) and path.is_file():
                 if self._paths.get(match[1], path).parent != path.parent:
                     raise InputError(f"{folder} holds two tables named {match[1]}. Give the folder of one database.")
                 self._paths[match[1]] = path
@@ -37,26 +51,63 @@ class Database:
         return table in self._paths
 
     def read(self, table: str, sql: str) -> None:
-        """Run SQL over one table, whose cells are text, with `file` and `line` added. A table may be absent."""
+        """Run SQL over one table, with `file` and `line` added. A table may be absent."""
         if (path := self._paths.get(table)) is None:
             return
-        rows = f"""(
-            SELECT *, {quoted(path.name)} AS file, row_number() OVER () + 1 AS line
-            FROM read_csv({quoted(glob.escape(str(path)))}, header = true, all_varchar = true, delim = ',',
-                quote = '"', escape = '"', skip = 0, comment = '')
-        )"""
         try:
+            self._define_rows(path)
             self._staging.record_input(path)
-            self._staging.db.execute(f"CREATE OR REPLACE TEMP VIEW rows AS {rows}; {sql}")
+            self._staging.db.execute(sql)
         except duckdb.BinderException as error:
             column = re.search(r'(?:column|named) "(\w+)"', str(error), re.IGNORECASE)
             raise InputError(
                 f"{path} is not a table of {self._title}: it has no column {column[1] if column else 'that is needed'}."
+                " Its first line should be the published header, with commas."
             ) from error
-        except (duckdb.InvalidInputException, duckdb.IOException, OSError) as error:
+        except (
+            duckdb.DataError,
+            duckdb.InvalidInputException,
+            duckdb.IOException,
+            OSError,
+            EOFError,
+            zlib.error,
+        ) as error:
+            if misfit := re.match(r"Invalid Input Error: (line \d+: \w+ should be .*)", str(error)):
+                raise InputError(f"{path}, {misfit[1]}. Use the table as it was published.") from None
             # DuckDB's message quotes the row, so only its number is passed on.
             line = re.search(r"Line: (\d+)", str(error))
-            raise InputError(f"{path} is damaged or unreadable{f' at line {line[1]}' if line else ''}.") from error
+            raise InputError(
+                f"{path} is damaged or unreadable{f' at line {line[1]}' if line else ''}. It should be UTF-8, with "
+                f"commas, one kind of line end, the header's cells on every line, "
+                f"and lines under {_LONGEST_LINE:,} bytes."
+            ) from error
+
+    def _define_rows(self, path: Path) -> None:
+        refuse_overpacked(path)
+        opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rb") as file:
+            header = file.readline(_LONGEST_LINE)
+        if header.count(b",") >= _MOST_COLUMNS:
+            raise InputError(f"{path} is over the limit of {_MOST_COLUMNS:,} columns.")
+        scan = f"""read_csv({quoted(glob.escape(str(path)))}, header = true, all_varchar = true, delim = ',',
+            quote = '"', escape = '"', skip = 0, comment = '', nullstr = ['', 'NA', 'NULL'],
+            max_line_size = {_LONGEST_LINE})"""
+        names = self._staging.db.sql(f"FROM {scan}").columns
+        columns = [_typed(name) for name in names if re.fullmatch(r"\w+", name)]
+        self._staging.db.execute(f"""
+            CREATE OR REPLACE TEMP VIEW rows AS SELECT {", ".join([*columns, "line"])}, {quoted(path.name)} AS file
+            FROM (SELECT row_number() OVER () + 1 AS line, * FROM {scan})
+        """)
+
+
+def _typed(name: str) -> str:
+    """A column in SQL. A cell of the wrong type is refused: read as a blank, a report time would count too early."""
+    cell = f'"{name}"'
+    for pattern, (cast, kind) in _TYPES.items():
+        if re.fullmatch(pattern, name.lower()):
+            refusal = f"error('line ' || line || ': {name} should be {kind}')"
+            return f"coalesce({cast.format(cell)}, CASE WHEN trim({cell}) <> '' THEN {refusal} END) AS {cell}"
+    return cell
 
 
 def quoted(text: str) -> str:
@@ -65,8 +116,10 @@ def quoted(text: str) -> str:
 
 def define_macros(staging: Staging) -> None:
     staging.db.execute("""
-        CREATE TEMP MACRO millis(text) AS epoch_ms(try_cast(text AS TIMESTAMP));
-        CREATE TEMP MACRO number(text) AS try_cast(text AS DOUBLE);
+        -- DuckDB would read 10/11/12 as a date in the year 10.
+        CREATE TEMP MACRO dated(text) AS CASE WHEN text LIKE '____-%' THEN try_cast(text AS TIMESTAMP) END;
+        CREATE TEMP MACRO number(text) AS CASE WHEN isfinite(try_cast(text AS DOUBLE))
+            THEN try_cast(text AS DOUBLE) END;
         CREATE TEMP MACRO unit_of(text) AS nullif(trim(text), '');
         CREATE TEMP MACRO sex_of(text) AS CASE upper(text[1]) WHEN 'F' THEN 'female' WHEN 'M' THEN 'male' END;
         CREATE TEMP TABLE sessions (stay TEXT, item TEXT, began BIGINT, ended BIGINT, file TEXT, line BIGINT);
