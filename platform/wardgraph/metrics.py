@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numba import njit
 from numpy.typing import NDArray
 from scipy.special import expit, logit
@@ -25,18 +26,19 @@ class Bootstrap:
     """
 
     def __init__(self, patients: NDArray[Any], resamples: int = RESAMPLES, seed: int = 0) -> None:
-        self._owner = np.unique(patients, return_inverse=True)[1].astype(np.int64)
-        self._seed, count = seed, len(set(self._owner.tolist()))
+        self._owner = pd.factorize(patients, sort=True)[0].astype(np.int64)
+        self._seed, count = seed, int(self._owner.max(initial=-1)) + 1
         random = np.random.default_rng(seed)
         self._counts = np.ones((resamples + 1, count), np.uint8)
         for row in self._counts[1:] if count else ():
             row[:] = np.bincount(random.integers(count, size=count), minlength=count)
+        self._by_patient = self._counts.T.copy()
 
     def measure(self, labels: Floats, risks: Floats, called: NDArray[np.bool_] | None = None) -> dict[str, Floats]:
         """`called` is points by `MIXES`. Figures that need both deaths and survivors are NaN without them."""
         order = np.argsort(-risks, kind="stable")
         figures = dict(
-            zip(RANKING, _ranking(risks[order], labels[order], self._owner[order], self._counts), strict=True)
+            zip(RANKING, _ranking(risks[order], labels[order], self._owner[order], self._by_patient), strict=True)
         )
         with np.errstate(divide="ignore", invalid="ignore"):
             figures |= {"brier": self.mean((risks - labels) ** 2)} | self._calibration(labels, logit(risks))
@@ -128,20 +130,27 @@ def _logistic(inputs: Floats, offset: Any, labels: Floats) -> Floats:
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _ranking(risks: Floats, labels: Floats, owner: Ints, counts: NDArray[np.uint8]) -> Floats:
-    """AUROC and average precision in each resample, from points in falling order of risk. Ties count half."""
-    figures = np.full((2, len(counts)), np.nan)
-    for resample in range(len(counts)):
-        deaths = survivors = area = precision = tied_deaths = tied_survivors = 0.0
-        for point in range(len(risks)):
-            weight = counts[resample, owner[point]]
-            tied_deaths += weight * labels[point]
-            tied_survivors += weight * (1 - labels[point])
-            if point + 1 == len(risks) or risks[point + 1] != risks[point]:
-                area += tied_survivors * (deaths + tied_deaths / 2)
-                deaths, survivors = deaths + tied_deaths, survivors + tied_survivors
-                if tied_deaths:
-                    precision += tied_deaths * deaths / (deaths + survivors)
-                tied_deaths = tied_survivors = 0.0
-        if deaths and survivors:
-            figures[0, resample], figures[1, resample] = area / (deaths * survivors), precision / deaths
-    return figures
+    """AUROC and average precision in each resample, from points in falling order of risk. Ties count half.
+
+    `counts` is patients by resamples, so that a point is added to every resample at once.
+    """
+    resamples = counts.shape[1]
+    totals, before = np.zeros((2, resamples), np.int32), np.zeros((2, resamples), np.int32)  # survivors, deaths
+    outranked, precision, start = np.zeros(resamples), np.zeros(resamples), 0
+    for end in range(1, len(risks) + 1):
+        if end < len(risks) and risks[end] == risks[start]:
+            continue
+        has_deaths = labels[start:end].sum() > 0
+        if has_deaths:
+            before[:] = totals
+        for point in range(start, end):
+            total, weights = totals[int(labels[point])], counts[owner[point]]
+            for r in range(resamples):
+                total[r] += weights[r]
+        for r in range(resamples if has_deaths else 0):
+            tied = float(totals[1, r] - before[1, r])
+            outranked[r] += tied * (totals[0, r] + before[0, r]) / 2
+            precision[r] += tied * totals[1, r] / max(totals[0, r] + totals[1, r], 1)
+        start = end
+    survivors, deaths = totals[0] * 1.0, np.where(totals[0] > 0, totals[1], np.nan)
+    return np.stack((1 - outranked / (deaths * survivors), precision / deaths))

@@ -387,3 +387,10 @@ def test_hourly_eicu_has_its_published_counts(real_data):
     assert len({patient for _, patient, _ in kept} - {None}) == 1751
     assert len(set(rows("measurements", "item"))) == 48
     assert {known - measured for measured, known in rows("measurements", "measured_at known_at")} == {HOUR}
+
+
+@pytest.mark.parametrize("columns", ["hr", "test,value"])
+def test_an_unknown_column_that_may_hold_report_times_is_not_passed_over(columns):
+    cells = "80" if columns == "hr" else "hr,80"
+    with pytest.raises(InputError, match="'Verified on' may say when"):
+        stage(save(f"stay,time,{columns},Verified on\n1,2024-03-01 08:00,{cells},2024-03-01 10:00\n"))

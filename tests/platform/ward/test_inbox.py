@@ -171,3 +171,10 @@ def test_a_tick_judges_again_only_the_patients_whom_its_files_name(feed):
     feed.tick()
     assert rows(feed.graph, spans) == [("1", 1), ("2", 2)]
     assert wardgraph.cohort_report(feed.graph, "old").flow["stays"].tolist() == [4, 2]
+
+
+def test_a_census_of_the_living_discharges_nobody(feed):
+    feed.drop("census.csv", "stay_id,outcome\n1,alive\n")
+    assert feed.tick().stays == 1
+    feed.drop("left.csv", "stay_id,outcome\n1,Discharged\n")
+    assert feed.tick().stays == 0

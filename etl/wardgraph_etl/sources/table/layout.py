@@ -34,6 +34,13 @@ class Layout:
     def places(self, role: str | None) -> list[int]:
         return [place for place, column in self.columns.items() if column.role == role]
 
+    @property
+    def unread(self) -> list[int]:
+        """The named columns that were neither recognised nor mentioned by a mapping."""
+        used = {*self.columns, *self.unit_columns.values()}
+        named = [place for place, name in enumerate(self.sheet.header) if name and place not in used]
+        return named if self.rule.other_columns == "recognise" else []
+
     def has(self, *roles: str) -> bool:
         return any(map(self.places, roles))
 
@@ -165,7 +172,5 @@ def check(layout: Layout) -> None:
         raise NeedsMapping(f'{name} has measurements but no time. Set one column to "time", or them to "ignore".')
     if not known and (layout.measures or not layout.has(*DESCRIPTORS, *ENDINGS, "stay") or len(layout.columns) < 2):
         raise NeedsMapping(f"{name} has no column that is a known measurement or outcome. Say what each one holds.")
-    unused = [column for place, column in enumerate(header) if column and place not in layout.columns]
-    unused = [column for column in unused if header.index(column) not in layout.unit_columns.values()]
-    if unused and layout.rule.other_columns == "recognise":
-        log.warning("%s: these columns are not recognised and not read: %s", name, ", ".join(unused))
+    if unread := [header[place] for place in layout.unread]:
+        log.warning("%s: these columns are not recognised and not read: %s", name, ", ".join(unread))

@@ -29,8 +29,9 @@ _QUARTER = 15 * MINUTE
 _CENTURY = 36_525 * DAY
 
 
-def shows_dates(layout: Layout) -> bool:
-    places = [place for role in (*TIME_ROLES, "date") for place in layout.places(role)]
+def shows_dates(layout: Layout, places: list[int] | None = None) -> bool:
+    """In these columns, or else in those that hold times."""
+    places = places or [place for role in (*TIME_ROLES, "date") for place in layout.places(role)]
     cells = (row[place] for row in layout.sheet.head for place in places if place < len(row))
     return any(re.match(_DATE, cell.strip().lower()) for cell in cells)
 

@@ -1,6 +1,7 @@
 """Open the tables, lay them out, and stage their stays, outcomes and measurements."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
@@ -29,6 +30,8 @@ from wardgraph_etl.staging import Source, Staging
 Table = Path | str | pd.DataFrame
 Tables = Table | Sequence[Table] | dict[str, pd.DataFrame]
 Admissions = Callable[[list[str]], dict[str, int]]
+
+_REPORTING = re.compile("result|report|verif|valid|stor|releas|availab|enter|entry|final|sign|authori", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -111,8 +114,20 @@ def _check(load: _Load) -> None:
         if load.mapping.files and not load.mapping.pattern_for(name):
             raise NeedsMapping(f"{name} matches none of the mapping's files: {', '.join(load.mapping.files)}.")
         check(layout)
+        _refuse_unread_report_times(layout)
         if load.key == "stay" and not layout.has("stay") and layout.has(*DESCRIPTORS, *ENDINGS):
             raise NeedsMapping(f'{name} describes stays but has only patient ids. Set one column to "stay".')
+
+
+def _refuse_unread_report_times(layout: Layout) -> None:
+    """Without its report time, a value would count before anyone knew it."""
+    for place, name in enumerate(layout.sheet.header if layout.measures and not layout.has("reported_at") else []):
+        column = layout.columns.get(place)
+        unknown = place in layout.unread or (column is not None and not column.role and not column.feature)
+        if unknown and _REPORTING.search(name) and shows_dates(layout, [place]):
+            raise NeedsMapping(
+                f'{layout.sheet.name}: {name!r} may say when values became known. Set it to "reported_at" or "ignore".'
+            )
 
 
 def _stage(load: _Load, staging: Staging) -> None:
@@ -120,6 +135,9 @@ def _stage(load: _Load, staging: Staging) -> None:
     define_macros(db)
     for layout in layouts:
         keep_features(layout.rule, staging.catalogue)
+        for name in [layout.sheet.header[place] for place in layout.unread]:
+            note = f"the column {name!r} is not recognised and not read"
+            db.execute("INSERT INTO notes VALUES ('columns', ?, ?, 1)", [note, layout.sheet.name])
         read_rows(db, layout, load.key)
         define_number(db, layout)
         find_doubts(staging, layout)
@@ -133,7 +151,7 @@ def _stage(load: _Load, staging: Staging) -> None:
     for layout in layouts:
         define_number(db, layout)
         if layout.has(*ENDINGS):
-            stage_outcomes(staging, layout, load.relative)
+            stage_outcomes(staging, layout, load.relative, live=load.feed is not None)
         if layout.measures:
             stage_measurements(staging, layout, load.relative)
         db.execute(f"DROP VIEW {layout.table}; DROP TABLE {layout.table}_cells; DROP TABLE {layout.table}_moments")

@@ -43,13 +43,17 @@ def stage_stays(staging: Staging, layout: Layout, relative: bool) -> None:
     """)
 
 
-def stage_outcomes(staging: Staging, layout: Layout, relative: bool) -> None:
+def stage_outcomes(staging: Staging, layout: Layout, relative: bool, live: bool) -> None:
     stated = {str(outcome): values for outcome, values in layout.rule.outcomes.items()}
     outcome = _meaning(staging.db, layout, "outcome", "outcomes", OUTCOMES, stated)
     if layout.has("died_at") and not layout.has("outcome"):
         # A register's date of death may be long after the stay. A time of death may be a little after its end.
         outcome = f"""CASE WHEN died_at <= coalesce(ended_at + if(died_at_is_date, 0, {DAY - 1}), died_at) THEN 'death'
             WHEN ended_at IS NOT NULL THEN 'discharge' ELSE 'open' END"""
+    # In a live census, everyone who is still in bed is "alive".
+    may_be_in = layout.has("ended_at") or (
+        live and f"NOT regexp_matches(word({layout.cell('outcome')}), 'discharge|home')"
+    )
     staging.db.execute(f"""
         INSERT INTO outcomes BY NAME
         SELECT stay, nullif(ending, 'open') AS outcome, if(by_death, died_at, r.ended_at) AS ended_at,
@@ -58,7 +62,7 @@ def stage_outcomes(staging: Staging, layout: Layout, relative: bool) -> None:
             coalesce(left_out, untimed, CASE
                 WHEN ending = 'discharge' AND died_at + if(died_at_is_date, {DAY}, 0) <= r.ended_at
                     THEN 'left alive after its time of death'
-                WHEN ending = 'discharge' AND r.ended_at IS NULL AND {layout.has("ended_at")}
+                WHEN ending = 'discharge' AND r.ended_at IS NULL AND {may_be_in}
                     THEN 'alive with no end time, so still open'
             END) AS reason
         FROM (
