@@ -1,6 +1,8 @@
 """Stays and their whole histories, read from the graph into flat arrays."""
 
+import gc
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -83,7 +85,20 @@ def stay_ids(graph: Graph, dataset: str) -> list[str]:
 
 def read_stays(graph: Graph, ids: Sequence[str]) -> Stays:
     batches = (ids[start : start + _READ_BATCH] for start in range(0, len(ids), _READ_BATCH))
-    return assemble(graph.read("stays/read", ids=batch) for batch in batches)
+    with _collector_paused():
+        return assemble(graph.read("stays/read", ids=batch) for batch in batches)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Millions of short-lived lists would have the garbage collector search every imported module over and over."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def read_stay(graph: Graph, stay: str) -> Stays:

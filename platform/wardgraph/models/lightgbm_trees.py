@@ -1,7 +1,6 @@
 """LightGBM's boosted trees, and its random forest."""
 
 from abc import abstractmethod
-from functools import cached_property
 from typing import Any
 
 import lightgbm
@@ -13,7 +12,7 @@ from scipy.special import expit, logit
 from wardgraph.arrays import Flags, Floats, Floats32
 from wardgraph.models.base import Arrays, as_array
 from wardgraph.models.boosting import BoostedModel, BoostingSettings
-from wardgraph.models.summaries import Absences
+from wardgraph.models.summaries import NO_ABSENCES, Absences
 from wardgraph.models.tabular import Table, TabularModel, TabularSettings
 from wardgraph.models.threads import side_by_side
 from wardgraph.models.tree_paths import Trees, margins, read_trees
@@ -32,35 +31,32 @@ class ForestSettings(TabularSettings):
 
 
 class _LightgbmModel(TabularModel):
-    _members_trees: list[lightgbm.Booster]
+    """LightGBM grows the trees, and `tree_paths` walks them."""
+
+    _members_trees: list[Trees]
     _texts: Arrays
-    _raw = True
 
     @abstractmethod
     def _log_odds(self, margins: Floats) -> Floats:
         """From the sums of leaves, with a member on the first axis."""
 
     def _score(self, rows: Floats32, members: slice) -> Floats:
-        def margin(trees: lightgbm.Booster) -> Floats:
-            return np.asarray(trees.predict(rows, raw_score=self._raw, **_QUIET))
+        return self._walk(rows, NO_ABSENCES, members)[:, -1]
 
-        return self._log_odds(np.array(side_by_side(margin, self._members_trees[members])))
+    def _score_and_falls(self, rows: Floats32, absences: Absences) -> tuple[Floats, Floats]:
+        logits = self._walk(rows, absences, slice(None))
+        return logits[:, -1], logits[:, -1:] - logits[:, :-1]
 
-    def _falls(self, rows: Floats32, absences: Absences) -> Floats:
-        each = side_by_side(lambda trees: margins(trees, rows, absences, len(self.features)), self._paths)
-        logits = self._log_odds(np.array(each))
-        return logits[:, -1:] - logits[:, :-1]
-
-    @cached_property
-    def _paths(self) -> list[Trees]:
-        return [read_trees(text.tobytes().decode()) for _, text in sorted(self._texts.items())]
+    def _walk(self, rows: Floats32, absences: Absences, members: slice) -> Floats:
+        chosen, features = self._members_trees[members], len(self.features)
+        return self._log_odds(np.array(side_by_side(lambda trees: margins(trees, rows, absences, features), chosen)))
 
     def _arrays(self) -> Arrays:
         return self._texts
 
     def _from_arrays(self, arrays: Arrays) -> None:
         texts = (arrays[f"trees.{member}"].tobytes().decode() for member in range(len(arrays)))
-        self._texts, self._members_trees = arrays, [lightgbm.Booster(model_str=text) for text in texts]
+        self._texts, self._members_trees = arrays, list(map(read_trees, texts))
 
 
 class Lightgbm(_LightgbmModel, BoostedModel):
@@ -103,7 +99,6 @@ class Lightgbm(_LightgbmModel, BoostedModel):
 class RandomForest(_LightgbmModel):
     Settings = ForestSettings
     settings: ForestSettings
-    _raw = False  # a forest's raw score is its trees' sum, and not their mean
 
     def _fit(self, table: Table) -> None:
         def grow(member: int) -> NDArray[np.uint8]:

@@ -52,13 +52,14 @@ class Logistic(TabularModel):
     def _score(self, rows: Floats32, members: slice) -> Floats:
         return self._inputs(rows) @ self._weights[members].mean(0)
 
-    def _falls(self, rows: Floats32, absences: Absences) -> Floats:
+    def _score_and_falls(self, rows: Floats32, absences: Absences) -> tuple[Floats, Floats]:
         window, column, feature, value = absences
         linear, of_size = self._weights.mean(0)[1:].reshape(2, -1)[:, column]
         given, without = (self._scales(column, own.astype(float)) for own in (rows[window, column], value))
         falls = linear * (given - without) + of_size * _SIZE_WEIGHT * (np.abs(given) - np.abs(without))
-        width = len(self.features)
-        return np.bincount(window * width + feature, falls, len(rows) * width).reshape(-1, width).astype(float)
+        totals = np.zeros((len(rows), len(self.features)))
+        np.add.at(totals, (window, feature), falls)
+        return self._score(rows, slice(None)), totals
 
     def _arrays(self) -> Arrays:
         return {"weights": self._weights, "knots": self._scales.knots, "starts": self._scales.starts}

@@ -43,6 +43,9 @@ class Absences(NamedTuple):
     value: Floats32
 
 
+NO_ABSENCES = Absences(np.empty(0, int), np.empty(0, int), np.empty(0, int), np.empty(0, np.float32))
+
+
 @dataclass(frozen=True)
 class Summariser:
     """Features are positions in the model's own list.

@@ -64,18 +64,17 @@ class TabularModel(Model):
         return np.tile(self._score(self.summariser(cut), self._members(fold))[:, None], self.horizons).astype(float)
 
     def _logits_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
-        rows, absences = self.summariser.with_absences(cut)
-        logits, falls = self._score(rows, slice(None)).astype(float), self._falls(rows, absences)
-        return np.tile(logits[:, None], self.horizons), np.repeat(falls[:, None], self.horizons, 1)
+        logits, falls = self._score_and_falls(*self.summariser.with_absences(cut))
+        return np.tile(logits[:, None], self.horizons).astype(float), np.repeat(falls[:, None], self.horizons, 1)
 
-    def _falls(self, rows: Floats32, absences: Absences) -> Floats:
-        """Windows by features: how far the score falls without each. A subclass may know a quicker way."""
+    def _score_and_falls(self, rows: Floats32, absences: Absences) -> tuple[Floats, Floats]:
+        """And, as windows by features, how far it falls without each. A subclass may know a quicker way."""
         whole, falls = self._score(rows, slice(None)), np.zeros((len(rows), len(self.features)))
         for feature in np.unique(absences.feature):
             own, without = absences.feature == feature, rows.copy()
             without[absences.window[own], absences.column[own]] = absences.value[own]
             falls[:, feature] = whole - self._score(without, slice(None))
-        return falls
+        return whole, falls
 
     def _state(self) -> tuple[State, Arrays]:
         return {"summariser": asdict(self.summariser)}, self._arrays()

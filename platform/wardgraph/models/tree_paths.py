@@ -1,4 +1,4 @@
-"""LightGBM's output without each feature in turn, for little more than the cost of one prediction.
+"""The output of LightGBM's trees, and without each feature in turn for the cost of about three predictions.
 
 A tree's answer changes only where a feature's absence turns a split on the window's own path. So each tree is walked
 once, and again only from those splits.
