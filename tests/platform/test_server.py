@@ -17,7 +17,7 @@ from wardgraph.server.settings import safe_settings
 from wardgraph_cypher.graph import Graph
 
 
-def test_the_private_server_starts_once_is_safe_and_survives_a_kill(tmp_path):
+def test_the_private_server_starts_once_is_safe_and_survives_a_kill_and_a_failed_write(tmp_path):
     server = PrivateServer(tmp_path / "a home")
     env = {k: v for k, v in os.environ.items() if not k.startswith("NEO4J_")} | {"WARDGRAPH_HOME": str(server.home)}
     assert command_json("db", "status", env=env)["running"] is False
@@ -47,6 +47,20 @@ def test_the_private_server_starts_once_is_safe_and_survives_a_kill(tmp_path):
             kept = command_json("query", "--cypher", "MATCH (n:Note) RETURN n.text AS text", env=env)
         assert kept == [{"text": "kept"}]
         assert server.status().uri != status.uri
+
+        # As on a full disk, the server can no longer add to a file. The next command starts another.
+        with server.connect() as graph, pytest.raises(wardgraph.OperationalError):
+            psutil.Process(server.status().pid).rlimit(psutil.RLIMIT_FSIZE, (1, 1))
+            rows(graph, "CREATE (:Note {text: 'refused'})")
+        with server.connect() as graph:
+            assert rows(graph, "MATCH (n:Note) RETURN n.text") == [("kept",)]
+
+        status.password_file.write_bytes(b"\xff\xfe")
+        with pytest.raises(wardgraph.OperationalError, match="refused the password in"):
+            server.connect()
+        status.password_file.unlink()
+        with pytest.raises(wardgraph.OperationalError, match="password is missing"):
+            server.connect()
         assert command_json("db", "stop", env=env)["running"] is False
     finally:
         server.stop()

@@ -7,6 +7,7 @@ import typer
 
 from wardgraph.cli import data, db, embed, learn, load, look, operate, ward
 from wardgraph.cli.logs import log_progress
+from wardgraph.cli.options import unwinding_on_signal
 from wardgraph_cypher.errors import WardgraphError
 
 app = typer.Typer(
@@ -34,7 +35,8 @@ def main() -> None:
     log_progress()
     warnings.filterwarnings("ignore", ".*torch.jit.script")
     try:
-        app(prog_name="wardgraph")
+        with unwinding_on_signal():
+            app(prog_name="wardgraph")
     except (WardgraphError, OSError) as error:
         print("Error:", *str(error).split(), file=sys.stderr)
         sys.exit(getattr(error, "exit_code", 1))

@@ -2,11 +2,13 @@
 
 import json
 import signal
+import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NoReturn
 
 import typer
 
@@ -51,17 +53,49 @@ def read_cypher(path: Path | None) -> str | None:
 
 
 def stop_on_signal() -> threading.Event:
-    """An event that Ctrl-C or SIGTERM sets. Another, seconds later, ends the process; `timeout` sends two at once."""
-    stop, received = threading.Event(), list[float]()
+    """An event that Ctrl-C or SIGTERM sets."""
+    stop = threading.Event()
+    # The interrupted code may hold the event's lock.
+    _on_signal([signal.SIGINT, signal.SIGTERM], lambda _: threading.Thread(target=stop.set).start())
+    return stop
+
+
+@contextmanager
+def unwinding_on_signal() -> Iterator[None]:
+    """Ctrl-C, SIGTERM or a closed terminal ends the process, once the block has removed its temporary files."""
+    received: list[int] = []
+
+    def interrupt(number: int) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    endings = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+    _on_signal([number for number in endings if signal.getsignal(number) != signal.SIG_IGN], interrupt)
+    try:
+        yield
+    finally:
+        # Whatever was raised: DuckDB and the Neo4j driver turn an interruption into errors of their own.
+        if received:
+            _end_by(received[0])
+
+
+def _on_signal(numbers: list[signal.Signals], react: Callable[[int], None]) -> None:
+    """React to the first. Another, seconds later, ends the process; `timeout` sends two at once."""
+    received: list[float] = []
 
     def handle(number: int, frame: object) -> None:
         received.append(time.monotonic())
-        if received[-1] - received[0] > 2:
-            signal.signal(number, signal.SIG_DFL)
-            signal.raise_signal(number)
-        # The interrupted code may hold the event's lock.
-        threading.Thread(target=stop.set).start()
+        if len(received) == 1:
+            react(number)
+        elif received[-1] - received[0] > 2:
+            _end_by(number)
 
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in numbers:
         signal.signal(number, handle)
-    return stop
+
+
+def _end_by(number: int) -> NoReturn:
+    signal.signal(number, signal.SIG_DFL)
+    signal.raise_signal(number)
+    # A container's first process is not ended by a signal.
+    sys.exit(128 + number)

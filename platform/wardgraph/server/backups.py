@@ -1,13 +1,15 @@
 """The private server's whole graph as one file: Neo4j's own dump. Community dumps only while stopped."""
 
+import errno
 import logging
+import os
 import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from wardgraph.connection import private_server
-from wardgraph.files import drafted, require_folder
+from wardgraph.files import drafted, require_folder, writing
 from wardgraph.server.private import ADMIN_TOOL, run_java
 from wardgraph_cypher.errors import InputError, OperationalError
 from wardgraph_cypher.migrations import migrate
@@ -32,15 +34,13 @@ def backup(path: Path | str, replace: bool = False) -> Backup:
     was_running = server.status().running
     # A store that was not closed cleanly must recover before it can be dumped.
     server.start()
-    try:
-        with server.offline() as root, drafted(path) as draft:
-            log.info("Dumping the graph")
-            if failure := _admin(root, "dump", f"--to-path={draft.parent}"):
-                raise OperationalError(f"Neo4j could not dump the graph: {failure}")
-            (draft.parent / _DUMP).rename(draft)
-    finally:
-        if was_running:
-            server.start()
+    with drafted(path) as draft, server.offline() as root:
+        log.info("Dumping the graph")
+        if failure := _admin(root, "dump", f"--to-path={draft.parent}"):
+            raise OperationalError(f"Neo4j could not dump the graph: {failure}")
+        (draft.parent / _DUMP).rename(draft)
+    if was_running:
+        server.start()
     return Backup(path, path.stat().st_size)
 
 
@@ -54,7 +54,7 @@ def restore(path: Path | str, replace: bool = False) -> Backup:
         with server.connect() as graph:
             if not graph.read("questions/is_empty")[0]["empty"]:
                 raise InputError(f"The graph in {server.home} is not empty. Give --replace to overwrite it.")
-    with tempfile.TemporaryDirectory(dir=server.home, prefix="restoring-") as folder:
+    with writing(server.home), tempfile.TemporaryDirectory(dir=server.home, prefix="restoring-") as folder:
         scratch, previous = Path(folder), server.home / "neo4j" / f"data-before-{Path(folder).name}"
         log.info("Unpacking the backup")
         (scratch / _DUMP).symlink_to(path)
@@ -62,18 +62,19 @@ def restore(path: Path | str, replace: bool = False) -> Backup:
         (scratch / "conf" / "neo4j.conf").touch()
         if failure := _admin(scratch, "load", f"--from-path={scratch}"):
             raise InputError(f"{path} is not a whole Wardgraph backup, and the graph is unchanged: {failure}")
-        with server.offline() as root:
-            for login in ("databases/system", "transactions/system", "dbms"):
-                shutil.copytree(root / "data" / login, scratch / "data" / login, dirs_exist_ok=True)
-            (root / "data").rename(previous)
-            (scratch / "data").rename(root / "data")
         try:
+            with server.offline() as root:
+                for login in ("databases/system", "transactions/system", "dbms"):
+                    shutil.copytree(root / "data" / login, scratch / "data" / login, dirs_exist_ok=True)
+                (root / "data").rename(previous)
+                (scratch / "data").rename(root / "data")
             with server.connect() as graph:
                 migrate(graph)
         except BaseException:
-            with server.offline() as root:
-                (root / "data").rename(scratch / "data")
-                previous.rename(root / "data")
+            if previous.exists():
+                with server.offline() as root:
+                    shutil.rmtree(root / "data", ignore_errors=True)
+                    previous.rename(root / "data")
             raise
         shutil.rmtree(previous)
     return Backup(path, path.stat().st_size)
@@ -81,6 +82,8 @@ def restore(path: Path | str, replace: bool = False) -> Backup:
 
 def _admin(root: Path, *arguments: str) -> str | None:
     """Why it failed, if it did."""
-    result = run_java(root, ADMIN_TOOL, "database", *arguments, "neo4j")
+    result = run_java(root, ADMIN_TOOL, "database", *arguments, "--verbose", "neo4j")
+    if result.returncode and (full := os.strerror(errno.ENOSPC)).encode() in result.stderr + result.stdout:
+        raise OSError(errno.ENOSPC, full)
     lines = (result.stderr or result.stdout).decode(errors="replace").strip().splitlines() or ["no reason given"]
     return next((line for line in lines if "fail" in line.lower()), lines[0])[:200] if result.returncode else None
