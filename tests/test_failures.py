@@ -15,6 +15,7 @@ import wardgraph
 from tests.support import COMMAND, T0, one, rows
 from wardgraph.files import drafted
 from wardgraph_cypher import times
+from wardgraph_etl import deletion, loading
 
 DISGUISED_INTERRUPT = """
 import signal
@@ -100,3 +101,19 @@ def test_nothing_is_reused_after_the_task_or_the_data_changes(graph, tmp_path):
     died = "MATCH (p)-[:HAD_STAY]->(s)-[:OUTCOME]->({id: 'death'}) WHERE s.ended_at > s.admitted_at + duration('P2D')"
     wardgraph.delete_dataset(graph, "s", one(graph, f"{died} RETURN min(p.source_id)"))
     assert (horizons, evaluated("second", 72)) == ([48], ([72], deaths - 1))
+
+
+@pytest.mark.parametrize("step", ["write_stays", "write_series"])
+def test_a_dataset_deleted_during_its_load_leaves_nothing(graph, monkeypatch, step):
+    write = getattr(loading, step)
+    monkeypatch.setattr(loading, step, lambda *given: (wardgraph.delete_dataset(graph, "s"), write(*given))[1])
+    with pytest.raises(wardgraph.InputError, match="deletion from dataset 's'"):
+        wardgraph.load_simulated(graph, "s", 5)
+    assert one(graph, "RETURN COUNT { (:Patient|Stay|Series|Dataset|Run) }") == 0
+
+
+def test_what_is_written_during_a_deletion_is_deleted_too(graph, monkeypatch):
+    wardgraph.load_simulated(graph, "s", 5)
+    monkeypatch.setattr(deletion, "_drain", lambda *_, **__: None)
+    wardgraph.delete_dataset(graph, "s")
+    assert one(graph, "RETURN COUNT { (:Patient|Stay|Series) }") == 0

@@ -22,6 +22,11 @@ _STATEMENTS = Path(__file__).parent / "statements"
 # A cluster can take half a minute to choose a new leader.
 _RETRY_SECONDS, _RETRY_SECONDS_IN_A_CLUSTER = 10, 60
 _COMMITS_ITSELF = re.compile(r"\bTRANSACTIONS\b", re.IGNORECASE)
+_ADVICE = {
+    "DatabaseNotFound": "it has no database of that name. Check NEO4J_DATABASE.",
+    "TransactionLogError": "it could not write its log. Its disk is probably full.",
+    "MemoryPoolOutOfMemoryError": "the statement needs more memory than it has. Ask for less, or give it more heap.",
+}
 LONGEST_CYPHER = 1_000_000
 MOST_ROWS = 2_000_000
 
@@ -163,7 +168,8 @@ class Graph:
                 f"Neo4j at {self.uri} is not answering. Check that it is up, then run the command again."
             ) from error
         except (exceptions.Neo4jError, exceptions.DriverError) as error:
-            raise OperationalError(f"Neo4j at {self.uri} failed: {_first_line(error)}") from error
+            advice = _ADVICE.get(str(getattr(error, "code", "")).rpartition(".")[2], "")
+            raise OperationalError(f"Neo4j at {self.uri} failed: {advice or _first_line(error)}") from error
 
 
 def _first_line(error: Exception) -> str:

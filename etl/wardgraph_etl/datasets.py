@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from wardgraph_cypher.errors import InputError, unknown
+from wardgraph_cypher.errors import InputError, UnfinishedError, unknown
 from wardgraph_cypher.graph import Graph
 
 
@@ -49,3 +49,10 @@ def require_dataset(graph: Graph, name: str) -> Dataset:
         job = "A load into" if dataset.loading else "A deletion from"
         raise InputError(f"{job} dataset {name!r} has not finished. If it was stopped, run it again.")
     return dataset
+
+
+def being_deleted(name: str) -> UnfinishedError:
+    return UnfinishedError(
+        f"A deletion from dataset {name!r} came in the way of this load. Load again once it has finished. "
+        "If it was stopped, first run `wardgraph dataset delete` again."
+    )

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wardgraph_cypher import times
-from wardgraph_cypher.errors import InputError, UnfinishedError
+from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.keys import check_name, key_prefix
 from wardgraph_etl.account import Account, dataset_report, draw_up
 from wardgraph_etl.catalogue import Catalogue, read_catalogue, write_catalogue
 from wardgraph_etl.cleaning import clean
 from wardgraph_etl.cohorts import refresh_cohorts
-from wardgraph_etl.datasets import read_datasets
+from wardgraph_etl.datasets import being_deleted, read_datasets
 from wardgraph_etl.ontology import require_ontology
 from wardgraph_etl.staging import Source, Staging, staging_area
 from wardgraph_etl.writing.series import write_series
@@ -92,9 +92,9 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
         # Files that were loaded before must not undo the corrections that came after them.
         new, corrected = write_series(graph, staging, stays, not begun["repeat"], arrival)
         write_diagnoses(graph, staging, dataset)
-    graph.write(
-        "datasets/finish_load", run=run, account=account, changed=new > 0, settled=found.pop("settled"), now=times.now()
-    )
+    ending = {"account": account, "changed": new > 0, "settled": found.pop("settled"), "now": times.now()}
+    if not graph.write("datasets/finish_load", run=run, **ending):
+        raise being_deleted(dataset)
     return Loaded(run, stays, new, corrected, **found)
 
 
@@ -104,9 +104,7 @@ def _refuse_mixing(graph: Graph, source: Source, dataset: str) -> None:
             held = existing.population if existing.source == source.name else existing.source
             raise InputError(f"Dataset {dataset!r} holds {held} data, not {source.population}. Choose another name.")
         if existing.deleting:
-            raise UnfinishedError(
-                f"Deleting from dataset {dataset!r} has not finished. Run `wardgraph dataset delete` again."
-            )
+            raise being_deleted(dataset)
 
 
 def _run_id(staging: Staging, dataset: str) -> str:

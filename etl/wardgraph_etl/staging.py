@@ -1,6 +1,8 @@
 """The few tables that every source is turned into, in a DuckDB that spills to disk."""
 
+import errno
 import hashlib
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,6 +13,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 
+from wardgraph_cypher.errors import InputError, OperationalError
 from wardgraph_etl.catalogue import Catalogue
 
 # Where a source's clock starts when it has only relative times: midnight, 1 January 2000, UTC.
@@ -83,10 +86,21 @@ class Staging:
 
 @contextmanager
 def staging_area(catalogue: Catalogue) -> Iterator[Staging]:
-    with tempfile.TemporaryDirectory(prefix="wardgraph-") as folder:
-        staging = Staging(Path(folder), catalogue)
-        with staging.db:
-            yield staging
+    try:
+        with tempfile.TemporaryDirectory(prefix="wardgraph-") as folder:
+            staging = Staging(Path(folder), catalogue)
+            with staging.db:
+                yield staging
+    except (duckdb.Error, InputError, OSError) as error:
+        # A reader takes any failure for a fault of its file.
+        cause = error.__cause__ or error
+        if os.strerror(errno.ENOSPC) in str(cause):
+            raise OperationalError(
+                f"{tempfile.gettempdir()} is full. A load stages its rows there, so point TMPDIR at a larger disk."
+            ) from error
+        if isinstance(cause, duckdb.OutOfMemoryException):
+            raise OperationalError("Staging ran out of memory. Load the data in parts, by patient.") from error
+        raise
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ def test_the_private_server_starts_once_is_safe_and_survives_a_kill_and_a_failed
         assert server.status().uri != status.uri
 
         # As on a full disk, the server can no longer add to a file. The next command starts another.
-        with server.connect() as graph, pytest.raises(wardgraph.OperationalError):
+        with server.connect() as graph, pytest.raises(wardgraph.OperationalError, match="probably full"):
             psutil.Process(server.status().pid).rlimit(psutil.RLIMIT_FSIZE, (1, 1))
             rows(graph, "CREATE (:Note {text: 'refused'})")
         with server.connect() as graph:

@@ -1,14 +1,23 @@
 """Patients, stays, outcomes, units and diagnoses."""
 
-from wardgraph_cypher.graph import Graph
+from functools import partial
+
+from wardgraph_cypher.graph import Graph, Row, Transaction
 from wardgraph_cypher.keys import key_prefix
 from wardgraph_etl.comorbidities import charlson, comorbidities_of, read_comorbidities
+from wardgraph_etl.datasets import being_deleted
 from wardgraph_etl.staging import Staging
 
 _BATCH = 1_000
 
 
 def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool, repeat: bool) -> None:
+    def write(rows: list[Row], transaction: Transaction) -> None:
+        if not transaction.run("datasets/hold", dataset=dataset):
+            raise being_deleted(dataset)
+        facts = {"dataset": dataset, "prefix": key_prefix(dataset), "simulated": simulated, "repeat": repeat}
+        transaction.run("stays/write", rows=rows, **facts)
+
     batches = staging.db.sql("""
         SELECT stay, patient, admitted_at, closes, outcome, ended_at, visits,
             {age: age, sex: sex, race: race, height: height, weight: weight} AS statics
@@ -21,9 +30,7 @@ def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool, r
         rows = batch.to_pylist()
         for row in rows:
             row["statics"] = {name: value for name, value in row["statics"].items() if value is not None}
-        graph.write(
-            "stays/write", rows=rows, dataset=dataset, prefix=key_prefix(dataset), simulated=simulated, repeat=repeat
-        )
+        graph.transact(partial(write, rows))
 
 
 def write_diagnoses(graph: Graph, staging: Staging, dataset: str) -> None:

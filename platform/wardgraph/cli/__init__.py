@@ -1,5 +1,6 @@
 """The command line. A command parses its options, calls one function of the Python API and prints the result."""
 
+import gc
 import sys
 import warnings
 
@@ -32,6 +33,8 @@ app.add_typer(embed.app, name="embed")
 
 
 def main() -> None:
+    # The default of 700 has the collector take a tenth of the time that importing PyTorch does.
+    gc.set_threshold(50_000)
     log_progress()
     warnings.filterwarnings("ignore", ".*torch.jit.script")
     try:
