@@ -14,6 +14,7 @@ import neo4j
 from neo4j import exceptions
 
 from wardgraph_cypher.errors import InputError, LoginError, OperationalError
+from wardgraph_cypher.overlap import one_ahead
 
 T = TypeVar("T")
 Row = dict[str, Any]
@@ -101,6 +102,11 @@ class Graph:
     def read(self, name: str, /, **parameters: Any) -> list[Row]:
         with self._session(neo4j.READ_ACCESS) as session:
             return session.execute_read(lambda managed: Transaction(managed).run(name, **parameters))
+
+    def read_batches(self, name: str, ids: Sequence[str], /, size: int, **parameters: Any) -> Iterator[list[Row]]:
+        """Run a statement over `$ids`, a batch at a time. The server works on the next while the caller has this."""
+        batches = (ids[start : start + size] for start in range(0, len(ids), size))
+        return one_ahead(self.read(name, ids=batch, **parameters) for batch in batches)
 
     def write(self, name: str, /, **parameters: Any) -> list[Row]:
         return self.transact(lambda transaction: transaction.run(name, **parameters))

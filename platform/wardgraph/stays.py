@@ -83,10 +83,9 @@ def stay_ids(graph: Graph, dataset: str) -> list[str]:
     return [row["id"] for row in graph.read("stays/list", dataset=dataset)]
 
 
-def read_stays(graph: Graph, ids: Sequence[str]) -> Stays:
-    batches = (ids[start : start + _READ_BATCH] for start in range(0, len(ids), _READ_BATCH))
+def read_stays(graph: Graph, ids: Sequence[str], values: bool = True) -> Stays:
     with _collector_paused():
-        return assemble(graph.read("stays/read", ids=batch) for batch in batches)
+        return assemble(graph.read_batches("stays/read", ids, _READ_BATCH, values=values))
 
 
 @contextmanager
@@ -108,7 +107,7 @@ def read_stay(graph: Graph, stay: str) -> Stays:
 
 
 def assemble(batches: Iterator[list[Row]]) -> Stays:
-    """Rows of the statement `stays/read`. Each batch becomes arrays before the next is fetched."""
+    """Rows of the statement `stays/read`. Each batch becomes arrays as it comes, so few are held as lists."""
     records: list[list[Any]] = []
     units, series_counts = [], []
     names: list[str] = []

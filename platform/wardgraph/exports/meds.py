@@ -49,13 +49,17 @@ def export_meds(graph: Graph, path: Path | str, dataset: str, cohort: str | None
             ids = [key for row in patients[start : start + _PATIENTS_A_SHARD] for key in row["stays"]]
             stays = selection.read(ids)
             facts = pd.DataFrame(_stay_events(stays, graph.read("exports/diagnoses", ids=ids))).drop_duplicates()
-            events = pd.concat([facts, _measurements(stays, feature_codes)], ignore_index=True)
-            events = events.assign(subject_id=events["patient"].map(subject_ids)).reindex(columns=_EVENTS.names)
-            events[["time", "known_time"]] = events[["time", "known_time"]].astype("Int64") * 1000
-            events = events.sort_values(["subject_id", "time"], na_position="first")
-            columns = [pa.array(events[field.name], from_pandas=True).cast(field.type) for field in _EVENTS]
-            parquet.write_table(pa.table(columns, schema=_EVENTS), draft / "data" / f"{shard}.parquet")
-            codes.update(events["code"].unique())
+            facts = facts.assign(subject_id=[subject_ids[key] for key in facts["patient"]]).reindex(
+                columns=_EVENTS.names
+            )
+            facts[["time", "known_time"]] = facts[["time", "known_time"]].astype("Int64") * 1000
+            columns = [pa.array(facts[field.name], from_pandas=True).cast(field.type) for field in _EVENTS]
+            values = _measurements(stays, feature_codes, subject_ids)
+            events = pa.concat_tables([pa.table(columns, schema=_EVENTS), values], promote_options="default")
+            # Events with no time come first.
+            order = np.lexsort((events["time"].cast(pa.int64()).fill_null(-NEVER), events["subject_id"]))
+            parquet.write_table(events.take(order), draft / "data" / f"{shard}.parquet")
+            codes.update(events["code"].unique().to_pylist())
             count += len(events)
         described = {code: catalogue[key] for key, code in feature_codes.items()}
         _write_codes(draft / "metadata" / "codes.parquet", sorted(codes), described)
@@ -73,19 +77,18 @@ def export_meds(graph: Graph, path: Path | str, dataset: str, cohort: str | None
     return Export(path, count)
 
 
-def _measurements(stays: Stays, codes: dict[str, str]) -> pd.DataFrame:
+def _measurements(stays: Stays, codes: dict[str, str], subject_ids: dict[str, int]) -> pa.Table:
     owner = np.repeat(np.arange(len(stays)), np.diff(stays.first_value[stays.first_series]))
     feature = np.repeat(stays.series_feature, np.diff(stays.first_value))
-    return pd.DataFrame(
-        {
-            "patient": stays.columns["patient"][owner],
-            "hadm_id": stays.table["id"].str.partition("/")[2].to_numpy()[owner],
-            "time": stays.measured,
-            "known_time": stays.known,
-            "code": np.array([codes[name] for name in stays.features], object)[feature],
-            "numeric_value": stays.value,
-        }
-    )
+    columns = {
+        "subject_id": np.array([subject_ids[patient] for patient in stays.columns["patient"]])[owner],
+        "hadm_id": pa.array([key.partition("/")[2] for key in stays.columns["id"]]).take(owner),
+        "time": stays.measured * 1000,
+        "known_time": stays.known * 1000,
+        "code": pa.array([codes[name] for name in stays.features], pa.string()).take(feature),
+        "numeric_value": stays.value,
+    }
+    return pa.table(columns).cast(pa.schema(map(_EVENTS.field, columns)))
 
 
 def _stay_events(stays: Stays, diagnoses: list[Row]) -> Iterator[Row]:

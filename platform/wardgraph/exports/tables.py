@@ -12,7 +12,7 @@ from wardgraph.registry import model_names
 from wardgraph.results import FORMULA
 from wardgraph.selection import select
 from wardgraph_cypher.errors import InputError, unknown
-from wardgraph_cypher.graph import Graph, Row
+from wardgraph_cypher.graph import Graph
 from wardgraph_etl.cohorts import find_cohort
 from wardgraph_etl.datasets import require_dataset
 
@@ -40,28 +40,26 @@ def export_risks(
     ids = select(graph, dataset, cohort).ids()
     if model is not None and model not in model_names(graph):
         raise unknown("model", model, model_names(graph))
-    batches = (
-        graph.read("exports/risks", ids=ids[start : start + _STAYS_AT_ONCE], model=model)
-        for start in range(0, len(ids), _STAYS_AT_ONCE)
-    )
-    return _write(Path(path), _RISKS, batches)
+    batches = graph.read_batches("exports/risks", ids, _STAYS_AT_ONCE, model=model)
+    return _write(Path(path), _RISKS, ([risk for stay in rows for risk in stay["risks"]] for rows in batches))
 
 
 def export_cohort(graph: Graph, path: Path | str, cohort: str, dataset: str | None = None) -> Export:
     """A cohort's stays, with their spans and outcomes."""
     found = find_cohort(graph, cohort, dataset)
     require_dataset(graph, found["dataset"])
-    return _write(Path(path), _MEMBERS, [graph.read("cohorts/members", id=found["id"])])
+    rows = [[row[name] for name in _MEMBERS.names] for row in graph.read("cohorts/members", id=found["id"])]
+    return _write(Path(path), _MEMBERS, [rows])
 
 
-def _write(path: Path, schema: pa.Schema, batches: Iterable[list[Row]]) -> Export:
+def _write(path: Path, schema: pa.Schema, batches: Iterable[list[list[object]]]) -> Export:
     writers = {".csv": csv.CSVWriter, ".parquet": parquet.ParquetWriter}
     if (suffix := path.suffix.lower()) not in writers:
         raise InputError(f"{path} should end in .csv or .parquet.")
     count = 0
     with drafted(path) as draft, writers[suffix](str(draft), schema) as writer:
-        for rows in batches:
-            table = pa.Table.from_pylist(rows, schema)
+        for rows in filter(None, batches):
+            table = pa.table(list(map(list, zip(*rows, strict=True))), schema=schema)
             writer.write_table(_without_formulas(table) if suffix == ".csv" else table)
             count += len(rows)
     return Export(path, count)

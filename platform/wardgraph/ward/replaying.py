@@ -67,12 +67,11 @@ def replay(
     name = f"replay/{dataset}/{trained.name}/{beds or _BEDS}/{seed}"
     if into in (datasets := read_datasets(graph)) and datasets[into].source != name:
         raise InputError(f"Dataset {into!r} exists, and is not this replay. Choose another name.")
-    everyone = selection.read()
-    eligible = ~learned_from(trained.roles, past, everyone)
-    eligible &= np.bincount(trained.task.windows(everyone).stay, minlength=len(everyone)) > 0
-    if not eligible.any():
+    everyone = read_stays(graph, selection.ids(), values=False)
+    unseen = read_stays(graph, list(everyone.table["id"][~learned_from(trained.roles, past, everyone)]))
+    if not len(eligible := np.unique(trained.task.windows(unseen).stay)):
         raise InputError(f"Model {trained.name!r} learned from every patient of {dataset!r}. Train it with --test.")
-    stays = read_stays(graph, list(everyone.table["id"][eligible]))
+    stays = unseen if len(eligible) == len(unseen) else read_stays(graph, list(unseen.columns["id"][eligible]))
     windows = trained.task.windows(stays)
     last = pd.Series(windows.as_of).groupby(windows.stay).max().to_numpy()
     # An undated outcome arrives once its stay has had its last score.

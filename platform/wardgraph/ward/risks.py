@@ -19,6 +19,7 @@ from wardgraph.stays import Stays
 from wardgraph.windows import Windows
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Transaction
+from wardgraph_cypher.overlap import one_ahead
 
 _STAYS_AT_ONCE = 1_000
 _WINDOWS_AT_ONCE = 1_000
@@ -59,11 +60,8 @@ def write_risks(
     write = partial(_write, trained, {"simulated": simulated, "run": run}, threshold)
     batches = [ids[start : start + _STAYS_AT_ONCE] for start in range(0, len(ids), _STAYS_AT_ONCE)]
     writes: list[Future[tuple[int, int]]] = []
-    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
-        reads = (reader.submit(selection.read, batch) for batch in batches)
-        reading = next(reads, None)
-        while reading:
-            stays, reading = reading.result(), next(reads, None)
+    with ThreadPoolExecutor(1) as writer:
+        for stays in one_ahead(map(selection.read, batches)):
             learned = learned_from(trained.roles, selection.dataset, stays)
             for windows in _windows(trained, stays, at, now).batches(_WINDOWS_AT_ONCE):
                 rows = list(_rows(trained, windows, learned))

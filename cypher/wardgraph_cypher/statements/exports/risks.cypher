@@ -1,7 +1,10 @@
+// A row a stay, since the driver's cost is per record. Each risk is a list in the order of the export's columns.
 UNWIND $ids AS id
-MATCH (p:Patient)-[:HAD_STAY]->(s:Stay {id: id})-[:HAS_RISK]->(r)
-WHERE $model IS NULL OR r.model = $model
-WITH p, s, r ORDER BY s.id, r.model, r.as_of, r.horizon
-RETURN s.id AS stay, s.source_id AS source_id, p.source_id AS patient, r.model AS model,
-       toString(r.horizon) AS horizon, r.as_of.epochMillis AS as_of, r.probability AS probability, r.reason AS reason,
-       r.data_age AS data_age, r.run AS run, r.trained_on AS trained_on, r.simulated AS simulated
+MATCH (p)-[:HAD_STAY]->(s:Stay {id: id})
+WITH s, [s.id, s.source_id, p.source_id] AS stay
+RETURN COLLECT {
+  MATCH (s)-[:HAS_RISK]->(r) WHERE $model IS NULL OR r.model = $model
+  RETURN stay + [r.model, toString(r.horizon), r.as_of.epochMillis, r.probability, r.reason, r.data_age, r.run,
+                 r.trained_on, r.simulated]
+  ORDER BY r.model, r.as_of, r.horizon
+} AS risks

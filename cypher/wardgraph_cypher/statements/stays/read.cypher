@@ -6,4 +6,5 @@ RETURN id, p.source_id AS patient, s.admitted_at.epochMillis AS admitted_at, s.e
        s.age AS age, s.sex AS sex, s.race AS race, s.height AS height, s.weight AS weight,
        [(s)-[r:IN_UNIT]->(u) | [r.start.epochMillis, r.end.epochMillis, u.id]] AS units,
        [(s)-[r:HAS_COMORBIDITY]->(c) WHERE r.known_at IS NOT NULL | [c.id, r.known_at.epochMillis]] AS comorbidities,
-       [(s)-[:MEASURED]->(x) | [x.feature, x.chunk, x.times, x.known, x.values]] AS series
+       CASE WHEN $values THEN [(s)-[:MEASURED]->(x) | [x.feature, x.chunk, x.times, x.known, x.values]] ELSE [] END
+         AS series

@@ -7,6 +7,7 @@ import duckdb
 import pandas as pd
 
 from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.overlap import one_ahead
 from wardgraph_etl.sources.table.files import Sheet, open_file, open_frame
 from wardgraph_etl.spelling import name_key
 
@@ -61,7 +62,7 @@ def copy_cells(db: Database, sheet: Sheet, table: str, most_lines: int | None = 
     columns = [f"c{place}" for place in range(width)]
     db.execute(f"CREATE TABLE {table} (line BIGINT, {', '.join(f'{column} TEXT' for column in columns)})")
     tidied = ", ".join(f"tidy(cells[{place + 1}]) AS c{place}" for place in range(width))
-    for batch in sheet.batches():
+    for batch in one_ahead(sheet.batches()):
         if most_lines and len(batch) and batch["line"][-1].as_py() > most_lines:
             raise InputError(f"{sheet.name} is over the limit of {most_lines:,} lines.")
         db.register("batch", batch)
