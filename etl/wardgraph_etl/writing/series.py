@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import duckdb
 import numpy as np
@@ -91,15 +91,18 @@ class SeriesWriter:
         numbers = {self.stays[number]: number for number in incoming["stay_number"].unique()}
         transaction.run("stays/lock", ids=list(numbers))
         features = {self.features[number].id: int(number) for number in incoming["feature_number"].unique()}
-        chunks = transaction.run("series/chunks", ids=list(numbers), features=features)
+        found = transaction.run("series/chunks", ids=list(numbers), features=features)
+        chunks = [(numbers[row["stay"]], *chunk) for row in found for chunk in row["chunks"]]
         if not chunks:
             incoming = self._on_arrival(incoming)
             self._write_values(incoming, np.zeros(len(incoming), np.int64), transaction)
             self._write_episodes(incoming, transaction)
             return len(incoming), 0
 
-        stored = pd.DataFrame(chunks).assign(stay_number=lambda frame: frame["stay"].map(numbers))
-        stored = stored[_COLUMNS].explode(_COLUMNS[2:]).astype(incoming.dtypes.to_dict())
+        stay, feature, *lists = zip(*chunks, strict=True)
+        columns = [np.repeat(own, list(map(len, lists[0]))) for own in (stay, feature)]
+        columns += [np.fromiter(chain.from_iterable(own), kind) for own, kind in zip(lists, "qqd", strict=True)]
+        stored = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True))).astype(incoming.dtypes.to_dict())
         with duckdb.connect(config={"threads": 1}) as db:
             db.register("stored", stored).register("incoming", incoming)
             added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": self.arrival or times.now()}).df()

@@ -18,8 +18,7 @@ from wardgraph import models
 from wardgraph.knowledge import Knowledge
 from wardgraph.models import KINDS, model_class
 from wardgraph.models.base import Model
-from wardgraph.models.ensemble import Ensemble
-from wardgraph.models.neural import NeuralModel
+from wardgraph.models.tabular import TabularModel
 from wardgraph.registry import read_model
 from wardgraph.selection import select
 from wardgraph.splits import complete
@@ -103,9 +102,11 @@ def test_removing_the_top_reason_moves_the_score_more_than_removing_another(mode
     def fall(chosen):
         return whole - logit(model.risks(cut.without(cut.feature == chosen[cut.window]))[:, 1])
 
-    if not isinstance(model, NeuralModel | Ensemble):
-        for number in range(len(FEATURES)):
-            assert reasons[:, number] == pytest.approx(fall(np.full(len(cut), number)), abs=1e-5)
+    if isinstance(model, TabularModel):
+        for quick_way, scored_again in zip(
+            model._logits_and_falls(cut), Model._logits_and_falls(model, cut), strict=True
+        ):
+            assert quick_way == pytest.approx(scored_again, abs=1e-5)
     top, chance = np.abs(reasons).argmax(1), np.random.default_rng(0).integers(len(FEATURES), size=len(cut))
     assert np.abs(fall(top)).mean() > 1.3 * np.abs(fall(chance)).mean()
     assert (np.sign(fall(top)) == np.sign(reasons[np.arange(len(cut)), top])).mean() > 0.8
