@@ -19,7 +19,7 @@ demo: install
 	$(BIN)/wardgraph demo
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

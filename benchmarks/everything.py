@@ -30,17 +30,17 @@ from wardgraph_etl.staging import staging_area
 Figures = Iterator[tuple[str, str]]
 
 _FIRST_ADMISSIONS = "MATCH (s:Stay) RETURN s.id AS stay ORDER BY s.admitted_at LIMIT 100"
-# A row of the table, the Python function, and the command. A function with a * can be called again.
+# A row of the table, the Python function, and the command. A function with a * changes nothing, and is timed warm.
 _BUILDING = [
     ("`load hpo`", "load_hpo", "load hpo"),
     ("`embed transe`", "embed_transe", "embed transe"),
     ("`load table`", "load_table", "load table {0}/stays.csv {0}/values.csv --dataset ward --timezone UTC"),
     ("`dataset report`", "*dataset_report", "dataset report ward"),
-    ("`cohort create`", "*create_cohort", "cohort create aki --dataset ward --preset aki-d-live"),
+    ("`cohort create`", "create_cohort", "cohort create aki --dataset ward --preset aki-d-live"),
     ("`embed skipgram`", "embed_skipgram", "embed skipgram --dataset ward"),
     ("`train kgdal`, 2 epochs", "train", "train kgdal --dataset ward --name m --test 0.2 --set epochs=2"),
     ("`train lightgbm`, at 48 h", "train", "train lightgbm --dataset ward --name once --task hospital-48h"),
-    ("`evaluate`", "*evaluate", "evaluate m"),
+    ("`evaluate`", "evaluate", "evaluate m"),
     (
         "`compare`, two models at 48 h",
         "compare",
@@ -50,7 +50,7 @@ _BUILDING = [
     ("`score --backfill`, at 48 h", "score", "score --dataset ward --model once --backfill"),
 ]
 _SCORING = [
-    ("`score`", "*score", "score --dataset ward"),
+    ("`score`", "score", "score --dataset ward"),
     ("`schedule`, a tick with an inbox", "schedule", "schedule --dataset ward --ticks 1 --inbox {0}/inbox"),
     ("`status`", "*status", "status"),
     ("`alert list`", "*list_alerts", "alert list"),
@@ -95,7 +95,8 @@ def write_inputs(graph: Graph, folder: Path, stays: int) -> None:
 def commands(steps: list[tuple[str, str, str]], folder: Path, **names: str) -> Figures:
     for row, function, command in steps:
         arguments = [word.format(folder, **names) for word in shlex.split(command)]
-        yield row, str(time_command(function.lstrip("*"), *arguments, again=function.startswith("*")))
+        warm = function.startswith("*")
+        yield row + " \\*" * warm, str(time_command(function.lstrip("*"), *arguments, again=warm))
 
 
 def looking(graph: Graph, stays: list[str]) -> Figures:
@@ -113,9 +114,10 @@ def measure(stays: int) -> Figures:
         write_inputs(graph, folder := Path(name), stays)
         yield from commands(_BUILDING, folder)
         fill_risks(graph, days=0)
-        facts = wardgraph.cypher(graph, "MATCH (s:Open) RETURN s.id AS stay ORDER BY stay LIMIT 500")["stay"]
-        yield from commands(_SCORING, folder, stay=facts[0])
-        yield from looking(graph, list(facts))
+        open_stays = wardgraph.cypher(graph, "MATCH (s:Open) RETURN s.id AS stay ORDER BY stay LIMIT 500")["stay"]
+        yield from commands(_SCORING, folder, stay=open_stays[0])
+        assert list(folder.glob("inbox/done/*/vitals.csv"))
+        yield from looking(graph, list(open_stays))
         server = wardgraph.PrivateServer().status()
         store = sum(path.stat().st_size for path in (server.home / "neo4j/data/databases").rglob("*"))
         yield "Neo4j so far: peak memory, store", f"{peak_gigabytes(server.pid):.1f}, {figure(store / 1e9)} GB"

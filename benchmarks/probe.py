@@ -2,7 +2,7 @@
 
     python -m benchmarks.probe RECORD FUNCTION AGAIN ARGUMENTS...
 
-With AGAIN as 1, a quick function is called a second time, as a notebook that has paid for its imports would.
+With AGAIN as 1, the function is called a second time, as a notebook that has paid for its imports would.
 """
 
 import json
@@ -15,8 +15,6 @@ from typing import Any
 import wardgraph
 from wardgraph.cli import main
 
-_QUICK_SECONDS = 8
-
 
 def peak_gigabytes(pid: int | str = "self") -> float:
     return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1e6
@@ -26,7 +24,7 @@ def probe(record: str, name: str, again: str) -> None:
     function, laps = getattr(wardgraph, name), []
 
     def timed(*arguments: Any, **options: Any) -> Any:
-        while not laps or (again == "1" and len(laps) == 1 and laps[0] < _QUICK_SECONDS):
+        for _ in range(1 + int(again)):
             start = time.perf_counter()
             result = function(*arguments, **options)
             laps.append(time.perf_counter() - start)

@@ -21,12 +21,21 @@ settings.register_profile("quick", derandomize=True, max_examples=50, deadline=N
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files first, so that no worker is left to finish alone."""
+    items.sort(
+        key=lambda item: item.path.stem not in ("test_main_job", "test_scheduling", "test_server", "test_tutorials")
+    )
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
         patch.setenv("WARDGRAPH_HOME", str(tmp_path_factory.mktemp("home")))
+        # These servers do not live long enough to repay Java's optimising compiler.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
         yield patch
 
 

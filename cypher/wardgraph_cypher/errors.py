@@ -24,6 +24,10 @@ class OperationalError(WardgraphError):
     """The request was sound, but the server or the machine could not carry it out."""
 
 
+class DiskFullError(OperationalError):
+    """Nothing is wrong with the input."""
+
+
 class LoginError(OperationalError):
     """The server refused the credentials, so trying again cannot help."""
 

@@ -55,6 +55,9 @@ def create_cohort(
                 f"Dataset {dataset!r} has a different cohort named {name!r}. Delete it, or choose another name."
             )
     _derive(graph, name, dataset, definition)
+    if graph.read("runs/scored_at", dataset=dataset)[0]["at"]:
+        # A live feed knew nothing of this cohort while it was being judged.
+        _derive(graph, name, dataset, definition)
     return cohort_report(graph, name, dataset)
 
 

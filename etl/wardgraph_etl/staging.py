@@ -13,7 +13,7 @@ from typing import Any
 import duckdb
 import pandas as pd
 
-from wardgraph_cypher.errors import InputError, OperationalError
+from wardgraph_cypher.errors import DiskFullError, InputError, OperationalError
 from wardgraph_etl.catalogue import Catalogue
 
 # Where a source's clock starts when it has only relative times: midnight, 1 January 2000, UTC.
@@ -95,7 +95,7 @@ def staging_area(catalogue: Catalogue) -> Iterator[Staging]:
         # A reader takes any failure for a fault of its file.
         cause = error.__cause__ or error
         if os.strerror(errno.ENOSPC) in str(cause):
-            raise OperationalError(
+            raise DiskFullError(
                 f"{tempfile.gettempdir()} is full. A load stages its rows there, so point TMPDIR at a larger disk."
             ) from error
         if isinstance(cause, duckdb.OutOfMemoryException):

@@ -20,7 +20,7 @@ def reasons(windows: Windows, task: Task, features: Sequence[str] | None = None)
     """One reason a window, or '' where it can be scored from `features` (by default, from any)."""
     age = windows.data_age(features)
     reason = np.full(len(windows), "", object)
-    reason[age > (task.max_data_age or task.lookback)] = STALE
+    reason[age > task.stale_after] = STALE
     empty = np.isinf(age)
     reason[empty] = np.where(np.isinf(windows[empty].data_age()), NO_DATA, NO_INPUTS)
     reason[windows.hours < task.first_hour] = TOO_EARLY

@@ -91,8 +91,8 @@ def read_stays(graph: Graph, ids: Sequence[str], values: bool = True) -> Stays:
 @contextmanager
 def _collector_paused() -> Iterator[None]:
     """Millions of short-lived lists would have the garbage collector search every imported module over and over."""
-    was_on = gc.isenabled()
-    gc.disable()
+    if was_on := gc.isenabled():
+        gc.disable()
     try:
         yield
     finally:

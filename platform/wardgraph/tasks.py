@@ -60,6 +60,10 @@ class Task(Settings):
         return not (self.retrospective or self.random_windows or self.last_hour == self.first_hour)
 
     @property
+    def stale_after(self) -> float:
+        return self.max_data_age or self.lookback
+
+    @property
     def label(self) -> str:
         if self.retrospective:
             return f"death in hospital, from the {self.lookback} h before the outcome (retrospective)"
@@ -139,7 +143,7 @@ class Task(Settings):
             last = np.minimum(last, stays.admitted_at + self.last_hour * HOUR)
         else:
             # With no end on record, stop once the data runs out.
-            grace = np.where(is_open, int((self.max_data_age or self.lookback) * HOUR), 0)
+            grace = np.where(is_open, int(self.stale_after * HOUR), 0)
             last = np.where(stays.ended_at == NEVER, stays.last_known_at + grace, last)
         return np.where(is_open, np.minimum(last, times.now()), last)
 

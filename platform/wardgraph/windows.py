@@ -1,5 +1,6 @@
 """What was known of a stay at a time. Training, evaluation and scoring all cut stays here."""
 
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -89,6 +90,10 @@ class Windows:
             for stay, at in zip(self.stay.tolist(), self.as_of.tolist(), strict=True)
         ]
         return np.array(units, object)
+
+    def checksum(self) -> int:
+        """Of the times, and of every value of their stays."""
+        return zlib.crc32(self.as_of.tobytes(), zlib.crc32(self._stays.value.data))
 
     def batches(self, size: int) -> Iterator["Windows"]:
         return (self[start : start + size] for start in range(0, len(self), size))

@@ -7,6 +7,7 @@ import pytest
 
 import wardgraph
 from tests.support import command_json, one, rows, snapshot
+from wardgraph.stays import stay_ids
 from wardgraph_cypher.questions import cohort_presets
 from wardgraph_cypher.times import HOUR, MINUTE
 from wardgraph_etl.staging import RELATIVE_ORIGIN
@@ -18,7 +19,7 @@ def read_by_file(account):
 
 def dialysed_aki(graph, dataset):
     """The patients who pass the first two steps of aki-d."""
-    _, records = graph.run_text(cohort_presets()["aki-d"], {"dataset": dataset})
+    _, records = graph.run_text(cohort_presets()["aki-d"], {"dataset": dataset, "stays": stay_ids(graph, dataset)})
     stays = [r["stay"] for r in records if not any(excludes for _, excludes in r["exclusions"][:2])]
     return sorted(
         int(p) for (p,) in rows(graph, "MATCH (p)-[:HAD_STAY]->(s) WHERE s.id IN $s RETURN p.source_id", s=stays)

@@ -171,3 +171,5 @@ def test_json_holds_plain_values(known):
 def test_text_stays_text_in_the_terminal(known):
     output = command("query", "--cypher", "RETURN '[red]a\\u001b[2J' AS id").stdout
     assert "[red]a\\x1b[2J" in output and "\x1b" not in output
+    many = command("query", "--cypher", "UNWIND range(1, 2000) AS n RETURN n, 'a\\tb' AS text").stdout.splitlines()
+    assert (len(many), many[0], many[-1]) == (2001, "n\ttext", "2000\ta\\tb")

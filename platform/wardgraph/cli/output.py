@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from wardgraph_etl.account import Account
 
 _LISTED = 15
+# Rich takes about a second for each thousand rows.
+_MOST_ALIGNED = 1_000
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(?::00|(:\d\d))(?:\.\d+)?\+00:00")
 
 
@@ -57,6 +59,9 @@ def _print_table(rows: list[dict[str, Any]]) -> None:
 
     if not rows:
         print("No rows.")
+        return
+    if len(rows) > _MOST_ALIGNED:
+        print(*("\t".join(map(_cell, cells)) for cells in [rows[0], *map(dict.values, rows)]), sep="\n")
         return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for name in rows[0]:

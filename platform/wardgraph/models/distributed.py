@@ -1,4 +1,4 @@
-"""One network trained by several processes under `torchrun`, with the result that one process would reach.
+"""One network trained by several processes under `torchrun`. But for dropout, the result is that of one process.
 
 Every process draws the same batch and runs the network on its share of the rows. The outputs are gathered before the
 loss, since some losses pair one patient with another.
@@ -17,7 +17,7 @@ from torch import Tensor, distributed, nn
 
 from wardgraph.models.layers import Output
 from wardgraph.models.samples import Samples
-from wardgraph.processes import process_count
+from wardgraph.processes import process_count, process_rank
 from wardgraph_cypher.errors import OperationalError
 
 
@@ -34,7 +34,7 @@ def join(device: torch.device, samples: Samples) -> torch.device:
                 os.environ.setdefault(name, socket.if_indextoname(1))
         distributed.init_process_group(distributed.get_default_backend_for_device(device))
         atexit.register(distributed.destroy_process_group)
-    mark = zlib.crc32(samples.windows.as_of.tobytes() + samples.labels.tobytes())
+    mark = zlib.crc32(samples.labels.tobytes(), samples.windows.checksum())
     extremes = torch.tensor([mark, -mark], device=device)
     distributed.all_reduce(extremes, distributed.ReduceOp.MAX)
     if extremes.sum():
@@ -51,7 +51,7 @@ def shared(network: nn.Module, learns: bool = True) -> Callable[..., Output]:
 
 
 def _forward(network: nn.Module, *inputs: Tensor) -> Output:
-    own = slice(distributed.get_rank(), None, process_count())
+    own = slice(process_rank(), None, process_count())
     # A process with no row of its own must still take part in the step.
     rows = own if len(inputs[0][own]) else slice(1)
     output = network(*(tensor[rows] for tensor in inputs))

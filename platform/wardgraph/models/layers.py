@@ -8,6 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from wardgraph.processes import process_rank
+
 
 @dataclass
 class Output:
@@ -44,7 +46,7 @@ class Dropout(nn.Module):
     def __init__(self, share: float) -> None:
         super().__init__()
         self._share = share
-        self._random = np.random.default_rng(int(torch.randint(2**62, ())))
+        self._random = np.random.default_rng(int(torch.randint(2**62, ())) + process_rank())
 
     def forward(self, values: Tensor) -> Tensor:
         if not self.training:

@@ -23,7 +23,7 @@ from filelock import FileLock
 from wardgraph.files import drafted
 from wardgraph.table_loads import table_source
 from wardgraph_cypher import times
-from wardgraph_cypher.errors import InputError, OperationalError, UnfinishedError
+from wardgraph_cypher.errors import DiskFullError, InputError, OperationalError, UnfinishedError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.times import DAY
 from wardgraph_etl.catalogue import read_catalogue
@@ -75,8 +75,10 @@ class Inbox:
         try:
             with FileLock(self.folder / ".lock"):
                 intake.files_waiting = self._claim()
-                with suppress(UnfinishedError):
+                try:
                     self._load_claimed(graph, dataset, intake)
+                except (UnfinishedError, DiskFullError) as error:
+                    log.warning("The inbox has to wait. %s", error)
                 intake.files_waiting += len(self._parcels("waiting") + self._parcels("loading"))
         except OSError as error:
             raise OperationalError(f"Cannot use the inbox {self.folder}: {error.strerror}.") from None
@@ -135,8 +137,8 @@ class Inbox:
             elif parcel.exists() and times.now() - _arrival(parcel) > _LONGEST_WAIT:
                 self._reject(parcel, "Some rows waited a week for a stay that never came. The rest are loaded.", intake)
         (self.folder / ".retry").unlink(missing_ok=True)
-        if notes := list(self._shelf(".changed").glob("*.json")):
-            refresh_cohorts(graph, dataset, [stay for note in notes for stay in json.loads(note.read_bytes())])
+        if notes := [json.loads(note.read_bytes()) for note in self._shelf(".changed").glob("*.json")]:
+            refresh_cohorts(graph, dataset, None if None in notes else [stay for note in notes for stay in note])
             shutil.rmtree(self.folder / ".changed")
 
     def _load(self, graph: Graph, dataset: str, parcel: Path, arrival: int, intake: Intake) -> Loaded | None:
@@ -148,7 +150,7 @@ class Inbox:
         try:
             source = table_source(graph, files, dataset, self.mapping, self.timezone, catalogue, parcel / _NOTES)
             loaded = add(graph, source, dataset, catalogue, arrival)
-        except UnfinishedError:
+        except (UnfinishedError, DiskFullError):
             raise
         except OperationalError as error:
             graph.ping()
@@ -157,16 +159,21 @@ class Inbox:
                 print(*str(error).split(), file=failures)
             if len((parcel / _NOTES / "failures.txt").read_bytes().splitlines()) < _TRIES:
                 raise
+            self._note_changes(parcel, None)
             self._reject(parcel, f"{error} Some of its rows may be loaded.", intake)
             return None
         except Exception as error:
             # Whatever one file does, the ward must still be scored.
             self._reject(parcel, str(error) if isinstance(error, InputError) else repr(error), intake)
             return None
-        with drafted(self._shelf(".changed") / f"{parcel.name}.json") as note:
-            note.write_text(json.dumps(loaded.stays))
+        self._note_changes(parcel, loaded.stays)
         intake.new_values += loaded.new_values
         return loaded
+
+    def _note_changes(self, parcel: Path, stays: list[str] | None) -> None:
+        """The stays that cohorts must judge again, or None for all."""
+        with drafted(self._shelf(".changed") / f"{parcel.name}.json") as note:
+            note.write_text(json.dumps(stays))
 
     def _reject(self, parcel: Path, reason: str, intake: Intake) -> None:
         """The reason may quote a patient's values, so it goes beside the file and not in the log."""

@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from apscheduler.schedulers.background import BackgroundScheduler
+from neo4j.exceptions import DriverError, Neo4jError
 
 from wardgraph.ward.crew import Member
 from wardgraph.ward.inbox import Inbox
@@ -207,7 +208,11 @@ class _Service:
     def _wait_out(self, error: WardgraphError) -> None:
         """The next heartbeat tries again. A server's own words could quote a patient's values, so are not logged."""
         if not self._behind:
-            cause = "Neo4j failed or is not answering." if error.__cause__ else str(error)
+            cause = (
+                "Neo4j failed or is not answering."
+                if isinstance(error.__cause__, Neo4jError | DriverError)
+                else str(error)
+            )
             log.warning("The tick will be tried again", extra={"facts": {"cause": cause}})
         self._behind = True
         if isinstance(error, OperationalError):

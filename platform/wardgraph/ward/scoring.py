@@ -80,6 +80,7 @@ class Order:
 
     run: str
     at: int | None
+    now: int
     which: Which
     model: str
     shadow: str | None
@@ -153,7 +154,7 @@ class Scorer:
     def carry_out(self, order: Order) -> Tally:
         selection = select(self.graph, self.dataset, self.cohort)
         ids = [stay for stay in _stays(selection, order) if zlib.crc32(stay.encode()) % order.parts == order.part]
-        where = (ids, order.at, order.run, self._clock())
+        where = (ids, order.at, order.run, order.now)
         tally = write_risks(selection, self._read(order.model), *where, order.threshold)
         try:
             if order.shadow:
@@ -171,12 +172,14 @@ class Scorer:
     def _order(self, run: str, at: int | None, which: Which) -> tuple[Order, bool]:
         """And whether its model stands for the ward. Another's risks are only stored."""
         roles = model_roles(self.graph, self.dataset)
-        model, shadow = self._model(roles), roles.get("shadow")
+        model, shadow, now = self._model(roles), roles.get("shadow"), self._clock()
         leads = roles.get("model") in (None, model) and model != shadow
         if at is None:
-            return Order(run, at, which, model, None, None), leads
+            return Order(run, at, now, which, model, None, None), leads
         threshold = threshold_for(self._read(model).profile.alert_rates, roles.get("alert_rate") or DEFAULT_RATE)
-        return Order(run, at, which, model, None if shadow == model else shadow, threshold if leads else None), leads
+        return Order(
+            run, at, now, which, model, None if shadow == model else shadow, threshold if leads else None
+        ), leads
 
 
 def _stays(selection: Selection, order: Order) -> list[str]:

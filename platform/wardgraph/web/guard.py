@@ -13,6 +13,7 @@ from wardgraph.server.private import PrivateServer, write_private
 from wardgraph_cypher.errors import InputError, WardgraphError
 
 _SHORTEST_TOKEN = 16
+_LONGEST_ADDRESS = 8_000
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; "
     "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -49,7 +50,11 @@ def guarded_app(public: tuple[str, ...] = ()) -> FastAPI:
     @app.middleware("http")
     async def guard(request: Request, proceed: Callable[[Request], Awaitable[Response]]) -> Response:
         given = request.headers.get("Authorization", "").encode()
-        if request.scope["path"] in public or secrets.compare_digest(given, expected):
+        if len(request.scope["raw_path"] + request.scope["query_string"]) > _LONGEST_ADDRESS:
+            response: Response = JSONResponse({"error": f"The address is over {_LONGEST_ADDRESS:,} characters."}, 414)
+        elif request.headers.get("Content-Length", "0") != "0" or "Transfer-Encoding" in request.headers:
+            response = JSONResponse({"error": "No request here takes a body."}, 413, {"Connection": "close"})
+        elif request.scope["path"] in public or secrets.compare_digest(given, expected):
             response = await proceed(request)
         else:
             response = JSONResponse({"error": "This needs the token."}, 401, {"WWW-Authenticate": "Bearer"})

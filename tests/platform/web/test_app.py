@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 import wardgraph
 from tests.support import T0, load_rows, one, rows
 from wardgraph.selection import select
+from wardgraph.ward.crew import Member
 from wardgraph.ward.scoring import Scorer
 from wardgraph_cypher import times
 from wardgraph_cypher.labels import LABELS, RELATIONSHIPS, schema_page
@@ -155,6 +156,7 @@ def test_the_schema_page_is_current_and_true_of_a_full_graph(site, ward, pytestc
     wardgraph.load_hpo(ward, tmp_path / "hp.obo", tmp_path / "a.hpoa")
     wardgraph.create_cohort(ward, "aki", "ward", "aki-d")
     load_rows(ward, stays=[{"stay": "1", "admitted_at": T0, "race": "white"}])
+    Member(Scorer(ward, "ward", "m"), 10).report_in()
     nodes = rows(ward, "MATCH (n) UNWIND labels(n) AS label UNWIND keys(n) AS key RETURN label, collect(DISTINCT key)")
     found = {label: set(keys) for label, keys in nodes if not label.startswith("vectors_")}
     assert found.keys() == LABELS.keys()
@@ -168,3 +170,9 @@ def test_the_schema_page_is_current_and_true_of_a_full_graph(site, ward, pytestc
     for kind, starts, ends, keys in links:
         start, end, properties = (set(words.split()) for words in RELATIONSHIPS[kind])
         assert start & set(starts) and end & set(ends) and set(keys) <= properties, kind
+
+
+def test_a_long_address_and_any_body_are_refused(site):
+    with httpx.Client(base_url=site.address, trust_env=False) as client:
+        assert [client.get("/", params={"a": "b" * n}).status_code for n in (7_000, 9_000)] == [200, 414]
+        assert client.post("/api/acknowledge", content=b"x" * 100).status_code == 413

@@ -15,6 +15,7 @@ ROLE_NAMES = {name_key(name): role for role, names in _WORDS["roles"].items() fo
 VAGUE_NAMES = {name_key(name): role for role, names in _WORDS["vague"].items() for name in names}
 TIME_UNITS: dict[str, float] = {name: unit["ms"] for unit in _WORDS["time_units"] for name in unit["names"]}
 OUTCOMES: dict[str, list[str]] = _WORDS["outcomes"]
+CENSUS_WORDS: list[str] = _WORDS["census"]["alive"]
 SEXES: dict[str, list[str]] = _WORDS["sexes"]
 
 _BRACKETS = re.compile(r"(.+?) ?[(\[](.+)[)\]]")

@@ -7,7 +7,7 @@ from wardgraph_cypher.times import DAY
 from wardgraph_etl.sources.table.cells import Database, first_cell, listed, quoted
 from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.mapping import NeedsMapping
-from wardgraph_etl.sources.table.names import OUTCOMES, SEXES
+from wardgraph_etl.sources.table.names import CENSUS_WORDS, OUTCOMES, SEXES
 from wardgraph_etl.sources.table.rows import timed, words
 from wardgraph_etl.staging import RELATIVE_ORIGIN, Staging
 
@@ -50,10 +50,8 @@ def stage_outcomes(staging: Staging, layout: Layout, relative: bool, live: bool)
         # A register's date of death may be long after the stay. A time of death may be a little after its end.
         outcome = f"""CASE WHEN died_at <= coalesce(ended_at + if(died_at_is_date, 0, {DAY - 1}), died_at) THEN 'death'
             WHEN ended_at IS NOT NULL THEN 'discharge' ELSE 'open' END"""
-    # In a live census, everyone who is still in bed is "alive".
-    may_be_in = layout.has("ended_at") or (
-        live and f"NOT regexp_matches(word({layout.cell('outcome')}), 'discharge|home')"
-    )
+    in_a_census = f"list_contains({listed(CENSUS_WORDS)}, word({layout.cell('outcome')}))"
+    may_be_in = layout.has("ended_at") or (live and in_a_census)
     staging.db.execute(f"""
         INSERT INTO outcomes BY NAME
         SELECT stay, nullif(ending, 'open') AS outcome, if(by_death, died_at, r.ended_at) AS ended_at,
