@@ -2,7 +2,7 @@
 
     python -m benchmarks.soak [KILLS]
 
-Three schedulers run, so that one is always ready. One kill in twelve is of Neo4j. Files keep landing in the inbox.
+Three schedulers share the ward. One kill in twelve is of Neo4j. Files keep landing in the inbox.
 """
 
 import os
@@ -73,11 +73,11 @@ def soak(graph: Graph, inbox: Path, schedulers: list[Scheduler], kills: int) -> 
             os.kill(wardgraph.PrivateServer().status().pid, signal.SIGKILL)
             hit["Neo4j"] += 1
         else:
-            leader = max(schedulers, key=Scheduler.leads)
-            leader.kill()
-            leader.wait()
-            schedulers[schedulers.index(leader)] = Scheduler(inbox)
-            hit["scheduler"] += 1
+            victim = (min if number % 4 == 2 else max)(schedulers, key=Scheduler.leads)
+            hit["leader" if victim.leads() else "helper"] += 1
+            victim.kill()
+            victim.wait()
+            schedulers[schedulers.index(victim)] = Scheduler(inbox)
     wait_until(lambda: not [*inbox.glob("*.csv"), *inbox.glob("loading/*")] and not one(graph, _OWED))
     for scheduler in schedulers:
         scheduler.kill()
@@ -88,6 +88,7 @@ def soak(graph: Graph, inbox: Path, schedulers: list[Scheduler], kills: int) -> 
         graph, "MATCH (r:Run {kind: 'tick'}) RETURN (max(r.as_of.epochSeconds) - min(r.as_of.epochSeconds)) / 3 + 1"
     )
     print(f"killed: {dict(hit)}; status, ticks and those begun again: {runs}")
+    print("ticks by scorers:", rows(graph, "MATCH (r:Run {kind: 'tick'}) RETURN r.scorers, count(*)"))
     print(f"risks: {one(graph, 'RETURN COUNT { (:Risk) }'):,}; faults: {faults_in_risks(graph)}")
     assert not faults_in_risks(graph) and sum(ticks for _, ticks, _ in runs) == span
     assert sorted(glucose) == list(range(100, 100 + kills, 4))
