@@ -45,6 +45,7 @@ def main(folder: Path, copies: int) -> None:
         staging.catalogue = {k: f.model_copy(update={"low": None, "high": None}) for k, f in staging.catalogue.items()}
         seconds = values = 0.0
         for copy in range(copies):
+            graph.run_text("CREATE (:Dataset {id: $id})", {"id": f"copy{copy}"}, write=True)
             write_stays(graph, staging, f"copy{copy}", simulated=False, repeat=False)
             ids = [f"copy{copy}/{row['stay']}" for row in staging.rows("FROM kept_stays ORDER BY number")]
             took, (written, _) = timed(lambda ids=ids: write_series(graph, staging, ids, corrects=False))
