@@ -70,8 +70,9 @@ class Graph:
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
-        except (exceptions.ConfigurationError, ValueError) as error:
-            raise InputError(f"NEO4J_URI should look like neo4j+s://host:7687. {error}") from None
+        except (exceptions.ConfigurationError, ValueError):
+            # The driver's message quotes the address, with any password in it.
+            raise InputError("NEO4J_URI should look like neo4j+s://host:7687, with no login in it.") from None
 
     def __enter__(self) -> Self:
         return self

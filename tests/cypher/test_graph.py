@@ -3,7 +3,7 @@ import trustme
 
 import wardgraph
 from wardgraph.server import private
-from wardgraph_cypher.graph import LONGEST_CYPHER
+from wardgraph_cypher.graph import LONGEST_CYPHER, Graph
 
 
 def test_an_endless_result_and_a_huge_statement_are_refused(connection):
@@ -42,3 +42,9 @@ def test_a_routing_address_over_tls_checks_the_certificate_and_sends_bookmarks(t
                 wardgraph.cypher(graph, "CREATE ()")
     finally:
         server.stop()
+
+
+def test_a_password_in_the_address_is_refused_and_not_repeated():
+    with pytest.raises(wardgraph.InputError, match="no login") as refusal:
+        Graph("neo4j://me:secret@127.0.0.1:1", "me", "secret")
+    assert "secret" not in str(refusal.value)
