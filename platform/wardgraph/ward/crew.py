@@ -47,6 +47,7 @@ class Member:
             self._graph.write("crew/deal", parts=texts)
         start = time.monotonic()
         tally = self._scorer.carry_out(own)
+        # The others get as long again as this part took, and a lease.
         deadline = time.monotonic() + (time.monotonic() - start) + self._lease
         for holder, part in parts.items():
             done = self._wait_for(holder, texts[holder], deadline)

@@ -107,7 +107,7 @@ class _Service:
         self._catch_up, self._stop, self._member = catch_up, stop, Member(scorer, lease)
         self._key, self._behind = schedule_key(scorer.dataset, scorer.cohort), False
         self._retraining: subprocess.Popen[bytes] | None = None
-        self._done = Schedule(scorer.current_model(), scorer.dataset)
+        self._done = Schedule(scorer.first_model, scorer.dataset)
 
     def run(self, ticks: int | None) -> Schedule:
         self.wake.set()

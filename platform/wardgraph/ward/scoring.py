@@ -19,7 +19,7 @@ from wardgraph.ward.risks import Tally, write_risks
 from wardgraph.ward.runs import recorded, schedule_key
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, OperationalError
-from wardgraph_cypher.graph import Graph, Row
+from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.keys import check_name
 from wardgraph_cypher.times import MINUTE
 from wardgraph_etl.datasets import read_datasets
@@ -107,13 +107,10 @@ class Scorer:
         check_name("dataset", dataset)
         if not inbox or cohort:
             select(graph, dataset, cohort)
-        self._first = model_name(graph, model, dataset)
-        (first := self._read(self._first)).require_causal()
+        self.first_model = model_name(graph, model, dataset)
+        (first := self._read(self.first_model)).require_causal()
         if model is None and first.simulated and not getattr(read_datasets(graph).get(dataset), "simulated", False):
             raise InputError(f"Model {first.name!r} learned from simulated patients. Say which model with --model.")
-
-    def current_model(self) -> str:
-        return self._model(model_roles(self.graph, self.dataset))
 
     def tick(
         self,
@@ -166,20 +163,17 @@ class Scorer:
             log.warning("The shadow model failed. The run's shadow_error says why.")
         return tally
 
-    def _model(self, roles: Row) -> str:
-        return self._named or roles.get("model") or self._first
-
     def _order(self, run: str, at: int | None, which: Which) -> tuple[Order, bool]:
         """And whether its model stands for the ward. Another's risks are only stored."""
         roles = model_roles(self.graph, self.dataset)
-        model, shadow, now = self._model(roles), roles.get("shadow"), self._clock()
+        model, shadow = self._named or roles.get("model") or self.first_model, roles.get("shadow")
         leads = roles.get("model") in (None, model) and model != shadow
-        if at is None:
-            return Order(run, at, now, which, model, None, None), leads
-        threshold = threshold_for(self._read(model).profile.alert_rates, roles.get("alert_rate") or DEFAULT_RATE)
-        return Order(
-            run, at, now, which, model, None if shadow == model else shadow, threshold if leads else None
-        ), leads
+        threshold = None
+        if leads and at is not None:
+            threshold = threshold_for(self._read(model).profile.alert_rates, roles.get("alert_rate") or DEFAULT_RATE)
+        if at is None or shadow == model:
+            shadow = None
+        return Order(run, at, self._clock(), which, model, shadow, threshold), leads
 
 
 def _stays(selection: Selection, order: Order) -> list[str]:
