@@ -34,8 +34,9 @@ def environment(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("NEO4J_")]:
             patch.delenv(name)
         patch.setenv("WARDGRAPH_HOME", str(tmp_path_factory.mktemp("home")))
-        # These servers do not live long enough to repay Java's optimising compiler.
-        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
+        # These servers do not live long enough to repay Java's optimising compiler. Leaving it out also cuts the code
+        # cache to 48 MB, which the compiled queries of a whole run fill, so the usual size is asked for again.
+        patch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m")
         yield patch
 
 
