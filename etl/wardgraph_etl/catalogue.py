@@ -32,6 +32,8 @@ class Feature(Settings):
     possible: Range = (-1e300, 1e300)
     typical: Range | None = None
     reference: Range | None = None
+    critical_low: float | None = None
+    critical_high: float | None = None
     low: tuple[str, str] | None = None
     high: tuple[str, str] | None = None
     ids: dict[str, list[str]] = Field(default_factory=dict)
@@ -43,6 +45,11 @@ class Feature(Settings):
             raise ValueError("a feature with HPO terms needs a reference range")
         if any(low > high for low, high in filter(None, [self.possible, self.typical, self.reference])):
             raise ValueError("a range is [lowest, highest]")
+        lowest_normal, highest_normal = self.reference or (0, 0)
+        if self.critical_low is not None and not (self.low and self.critical_low < lowest_normal):
+            raise ValueError("critical_low needs a low term, and must lie below the reference range")
+        if self.critical_high is not None and not (self.high and self.critical_high > highest_normal):
+            raise ValueError("critical_high needs a high term, and must lie above the reference range")
         for unit in [*self.recognised, *self.id_units.values()]:
             if self.conversion(unit) is None:
                 raise ValueError(f"there is no conversion from {unit!r}")
@@ -77,6 +84,10 @@ class Feature(Settings):
         """Direction, threshold and term id."""
         sides = zip(("low", "high"), self.reference or (), (self.low, self.high), strict=False)
         return [(direction, threshold, term[0]) for direction, threshold, term in sides if term]
+
+    def critical_limit(self, direction: str) -> float | None:
+        """The value at or beyond which the feature is critical in that direction, "low" or "high"."""
+        return self.critical_low if direction == "low" else self.critical_high
 
 
 Catalogue = dict[str, Feature]
@@ -145,7 +156,12 @@ def write_catalogue(graph: Graph, catalogue: Catalogue) -> None:
             "properties": feature.model_dump(mode="json", include={"name", "unit", "loinc"})
             | {"extension": _extension(feature, shipped.get(feature.id))},
             "indications": [
-                {"direction": direction, "threshold": threshold, "term": current[term]}
+                {
+                    "direction": direction,
+                    "threshold": threshold,
+                    "critical": feature.critical_limit(direction),
+                    "term": current[term],
+                }
                 for direction, threshold, term in feature.indications
                 if term in current
             ],

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from wardgraph.critical import Limit, read_limits
 from wardgraph.groups import DEFAULT_TARGET, Grouping, group_features
 from wardgraph.hierarchy import Hierarchy, read_hierarchy
 from wardgraph_cypher.errors import InputError
@@ -28,6 +29,10 @@ class Knowledge:
     @cached_property
     def indications(self) -> dict[str, list[Indication]]:
         return {row["feature"]: sorted(map(tuple, row["indications"])) for row in self._graph.read("features/terms")}
+
+    @cached_property
+    def limits(self) -> list[Limit]:
+        return read_limits(self._graph)
 
     def terms(self, features: Sequence[str]) -> dict[str, list[str]]:
         return {feature: sorted({term for *_, term in self.indications.get(feature, [])}) for feature in features}

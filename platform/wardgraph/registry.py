@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from pydantic import TypeAdapter
 
+from wardgraph.critical import read_limits
 from wardgraph.models import model_class
 from wardgraph.models.base import Model
 from wardgraph.profiles import Profile
@@ -98,6 +99,7 @@ def read_model(graph: Graph, name: str | None, dataset: str | None = None) -> Tr
     if row["format"] > FORMAT:
         raise InputError(f"Model {row['name']!r} was stored by a newer Wardgraph. Upgrade to use it.")
     task, model = Task.model_validate_json(row["task"]), model_class(row["kind"]).load(row["content"])
+    model.limits = read_limits(graph)
     facts = {key: row[key] for key in ("name", "kind", "dataset", "cohort", "simulated")}
     profile = TypeAdapter(Profile).validate_json(row["profile"])
     return Trained(**facts, task=task, roles=json.loads(row["roles"]), model=model, profile=profile)

@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
 
 from wardgraph.arrays import Floats
+from wardgraph.critical import Limit
 from wardgraph.models.calibration import best_cutoffs, calibrated, fit_calibration
 from wardgraph.models.papers import TAILS, fit_ranges, trimmed
 from wardgraph.models.samples import Folds
@@ -47,6 +49,7 @@ class Model(ABC):
     features: tuple[str, ...]
     horizons: int
     cutoffs: Floats
+    limits: Sequence[Limit] = ()
     _folds: int
     _ranges: Floats
     _calibration: Floats

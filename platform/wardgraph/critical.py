@@ -1,0 +1,84 @@
+"""Critical values: those so far from normal that someone must look, whatever a model makes of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from wardgraph.arrays import Flags, Floats
+from wardgraph.windows import Cut, Windows
+from wardgraph_cypher.graph import Graph
+from wardgraph_etl.catalogue import read_catalogue
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One side of a feature. A value beyond `threshold` is abnormal, and one at or beyond `critical` is critical."""
+
+    feature: str
+    direction: Literal["low", "high"]
+    threshold: float
+    critical: float
+
+
+@dataclass(frozen=True)
+class CriticalValues:
+    """Each field has an entry for every value of a `Cut`.
+
+    `standing` marks the critical values that no later value within the limits has followed. For those, `limit` is
+    the limit that was reached, and `excess` is how far past it the value lies, where 1 is the distance from the
+    reference range to the limit.
+    """
+
+    standing: Flags
+    limit: Floats
+    excess: Floats
+
+
+def read_limits(graph: Graph) -> list[Limit]:
+    """The limits of the shipped features, with the changes that users have made in this graph.
+
+    They come from the catalogue and not from its links, so a term that an HPO release lacks costs no limit.
+    """
+    limits = []
+    for feature in read_catalogue(graph).values():
+        if feature.reference and feature.critical_low is not None:
+            limits.append(Limit(feature.id, "low", feature.reference[0], feature.critical_low))
+        if feature.reference and feature.critical_high is not None:
+            limits.append(Limit(feature.id, "high", feature.reference[1], feature.critical_high))
+    return limits
+
+
+def find_critical(cut: Cut, features: Sequence[str], limits: Sequence[Limit]) -> CriticalValues:
+    """Find the critical values that still stand in a cut of these features.
+
+    Of two values measured at one time, such as an arterial and a cuff pressure, a critical one always stands.
+    """
+    limit = np.full(len(cut.value), np.nan)
+    excess = np.full(len(cut.value), -np.inf)
+    for direction in ("low", "high"):
+        side = {own.feature: own for own in limits if own.direction == direction}
+        critical = np.array([side[name].critical if name in side else np.nan for name in features])
+        threshold = np.array([side[name].threshold if name in side else np.nan for name in features])
+        past = (cut.value - critical[cut.feature]) / (critical - threshold)[cut.feature]
+        reached = np.flatnonzero(past >= 0)
+        limit[reached] = critical[cut.feature[reached]]
+        excess[reached] = past[reached]
+
+    is_critical = excess >= 0
+    series = cut.window * len(features) + cut.feature
+    newest_within_limits = np.full(len(cut) * len(features), np.inf)
+    np.minimum.at(newest_within_limits, series[~is_critical], cut.hours_ago[~is_critical])
+    standing = is_critical & (cut.hours_ago <= newest_within_limits[series])
+    return CriticalValues(standing, limit, excess)
+
+
+def critical_features(windows: Windows, limits: Sequence[Limit]) -> list[list[str]]:
+    """For each window, the features whose latest value is critical, in alphabetical order."""
+    features = sorted({limit.feature for limit in limits})
+    cut = windows.cut(features)
+    standing = find_critical(cut, features, limits).standing
+    is_critical = np.zeros((len(windows), len(features)), bool)
+    is_critical[cut.window[standing], cut.feature[standing]] = True
+    return [[features[index] for index in np.flatnonzero(row)] for row in is_critical]
