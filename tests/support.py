@@ -106,3 +106,10 @@ def load_rows(graph, dataset="d", features=None, **tables):
             staging.add(name, pd.DataFrame(table).assign(file=name, line=lambda rows: range(len(rows))))
 
     return load(graph, Source("test", "test", stage), dataset, features)
+
+
+def simulated_ward(graph, hpo):
+    """Leave only the ontology and a simulated dataset `ward`, for a module that needs no network trained."""
+    wipe(graph)
+    wardgraph.load_hpo(graph, hpo)
+    wardgraph.load_simulated(graph, "ward", stays=200, seed=1)

@@ -5,6 +5,9 @@ import pandas as pd
 
 from wardgraph_etl.catalogue import Feature
 
+# The catalogue's ranges, and every model, are for patients of this age or older.
+ADULT_AGE = 18
+
 Episode = list[int | None]
 
 

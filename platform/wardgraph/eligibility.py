@@ -14,6 +14,8 @@ NO_INPUTS = "none of the model's inputs measured"
 STALE = "measurements too old"
 NOT_IN_ICU = "not in an ICU"
 TOO_EARLY = "before the task's first hour"
+TOO_LATE = "past the task's last hour"
+CHILD = "a child, and models are for adults"
 
 
 def reasons(windows: Windows, task: Task, features: Sequence[str] | None = None) -> NDArray[Any]:
@@ -24,6 +26,10 @@ def reasons(windows: Windows, task: Task, features: Sequence[str] | None = None)
     empty = np.isinf(age)
     reason[empty] = np.where(np.isinf(windows[empty].data_age()), NO_DATA, NO_INPUTS)
     reason[windows.hours < task.first_hour] = TOO_EARLY
+    if task.last_hour is not None:
+        # The last hour lasts until the next begins, so an hourly tick falls within it whenever the stay started.
+        reason[windows.hours >= task.last_hour + 1] = TOO_LATE
     if task.only_in_icu:
         reason[~windows.units().astype(bool)] = NOT_IN_ICU
+    reason[windows.is_child] = CHILD
     return reason

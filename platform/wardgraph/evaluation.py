@@ -31,6 +31,7 @@ class Evaluation:
     protocol: str
     simulated: bool
     stays: int
+    stays_of_children: int
     stays_left_out: int
     stays_without_a_labelled_time: int
     missing_inputs: list[str]
@@ -66,7 +67,8 @@ def evaluate_study(trained: Trained, dataset: Dataset, study: Study) -> Evaluati
             if name in RANKING:
                 row[f"{name}_low"], row[f"{name}_high"] = interval(figure)
         metrics.append(row | {"unscored": int((~scored).sum()), "unscored_deaths": int(labels[~scored].sum())})
-    evaluated, chosen = len(np.unique(samples.windows.stay)), int((roles == protocol).sum())
+    evaluated, chosen = len(np.unique(samples.windows.stay)), int((roles == protocol)[~stays.is_child].sum())
+    children = int(stays.is_child.sum())
     return Evaluation(
         trained.name,
         dataset.id,
@@ -75,7 +77,8 @@ def evaluate_study(trained: Trained, dataset: Dataset, study: Study) -> Evaluati
         protocol,
         trained.simulated or dataset.simulated,
         stays=evaluated,
-        stays_left_out=len(stays) - chosen,
+        stays_of_children=children,
+        stays_left_out=len(stays) - children - chosen,
         stays_without_a_labelled_time=chosen - evaluated,
         missing_inputs=sorted({*trained.model.features, *trained.profile.statics} - {*stays.features, *stays.statics}),
         metrics=pd.DataFrame(metrics),

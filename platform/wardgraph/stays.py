@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from wardgraph.arrays import Flags, Floats, Ints, starts_of
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, Row
+from wardgraph_etl.phenotypes import ADULT_AGE
 
 NEVER = np.iinfo(np.int64).max
 _READ_BATCH = 250
@@ -62,6 +63,11 @@ class Stays:
     @cached_property
     def is_open(self) -> Flags:
         return self.table["outcome"].isna().to_numpy() & (self.ended_at == NEVER)
+
+    @cached_property
+    def is_child(self) -> Flags:
+        """A patient whose age is not known is taken for an adult."""
+        return self.table["age"].to_numpy(float) < ADULT_AGE
 
     @cached_property
     def statics(self) -> list[str]:

@@ -33,13 +33,16 @@ class Study:
 
     @classmethod
     def of(cls, task: Task, stays: Stays, dataset: str) -> "Study":
-        """The task's windows whose outcome is known, or the reason that there are none."""
+        """The task's windows of adults whose outcome is known, or the reason that there are none."""
         died = stays.columns["outcome"] == "death"
         if (task.is_timed or task.retrospective) and died.any() and (stays.ended_at[died] == NEVER).all():
             raise InputError(
                 f"Task {task.name!r} needs times of death, and dataset {dataset!r} has none. Use --task hospital-48h."
             )
+        if len(stays) and stays.is_child.all():
+            raise InputError(f"Every patient of dataset {dataset!r} is a child, and models are for adults.")
         windows = task.study_windows(stays)
+        windows = windows[~windows.is_child]
         samples = Samples(windows, task.labels(stays, windows))
         samples = samples[np.isfinite(samples.labels.sum(axis=1))]
         if not len(samples):

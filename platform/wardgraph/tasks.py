@@ -94,9 +94,13 @@ class Task(Settings):
         return windows[windows.units().astype(bool)] if self.only_in_icu else windows
 
     def windows_at(self, stays: Stays, at: int) -> Windows:
-        """A stay that is past the last hour keeps its score of that hour: the model knows no later one."""
+        """Each stay's window for a score that is asked for at this time.
+
+        A risk of death in hospital is about the whole stay, so a stay that is past the last hour keeps the window of
+        that hour. A risk within some hours goes stale, so its window is always at the time asked for.
+        """
         as_of = np.full(len(stays), at)
-        if self.last_hour is not None:
+        if self.last_hour is not None and not self.is_timed:
             as_of = np.minimum(as_of, stays.admitted_at + self.last_hour * HOUR)
         return Windows(stays, np.arange(len(stays)), as_of, self.lookback)
 

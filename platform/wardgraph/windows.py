@@ -82,6 +82,10 @@ class Windows:
         """Since admission."""
         return (self.as_of - self._stays.admitted_at[self.stay]) / HOUR
 
+    @property
+    def is_child(self) -> Flags:
+        return self._stays.is_child[self.stay]
+
     def units(self) -> NDArray[Any]:
         """The ICU that each stay was in at the time, or None."""
         visits = self._stays.units

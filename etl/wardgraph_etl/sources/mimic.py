@@ -20,7 +20,8 @@ def mimic4(folder: Path) -> Source:
 def _stage_mimic3(folder: Path, staging: Staging) -> None:
     database = _open(staging, folder, "MIMIC-III")
     database.read("patients", "CREATE TEMP TABLE people AS SELECT subject_id, gender, epoch_ms(dob) AS born FROM rows")
-    _stage_admissions(database, "floor((epoch_ms(admittime) - born) / (365.25 * 86400000))", "ethnicity")
+    # Rounding towards zero gives a baby who was admitted on the eve of its birth the age 0, and not an impossible -1.
+    _stage_admissions(database, "trunc((epoch_ms(admittime) - born) / (365.25 * 86400000))::INT", "ethnicity")
     therapy = therapy_sql("carevue_chart", "itemid || ':' || value")
     _stage_values(database, "chartevents", "valuenum", "storetime", "number(error) = 1", flag=therapy)
     _stage_values(database, "labevents", "valuenum", "NULL::TIMESTAMP")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from wardgraph_cypher import times
 from wardgraph_cypher.graph import Graph, Transaction
 from wardgraph_etl.catalogue import Feature
-from wardgraph_etl.phenotypes import episodes
+from wardgraph_etl.phenotypes import ADULT_AGE, episodes
 from wardgraph_etl.staging import Staging
 
 CHUNK = 64
@@ -66,6 +66,15 @@ def write_series(
     return int(totals[0]), int(totals[1])
 
 
+def derive_episodes(stays: list[str], features: list[Feature], transaction: Transaction) -> None:
+    """Write the episodes of stays that have none, from the values that are stored."""
+    stay_numbers = {stay: number for number, stay in enumerate(stays)}
+    feature_numbers = {feature.id: number for number, feature in enumerate(features)}
+    stored = _stored_values(stay_numbers, feature_numbers, transaction)
+    if not stored.empty:
+        _write_episodes(stored.sort_values(_COLUMNS), stays, features, transaction)
+
+
 def _batches(staging: Staging) -> Iterator[pd.DataFrame]:
     """Whole stays, so that a killed load never leaves part of one."""
     carried: list[pd.DataFrame] = []
@@ -91,18 +100,14 @@ class SeriesWriter:
         numbers = {self.stays[number]: number for number in incoming["stay_number"].unique()}
         transaction.run("stays/lock", ids=list(numbers))
         features = {self.features[number].id: int(number) for number in incoming["feature_number"].unique()}
-        found = transaction.run("series/chunks", ids=list(numbers), features=features)
-        chunks = [(numbers[row["stay"]], *chunk) for row in found for chunk in row["chunks"]]
-        if not chunks:
+        stored = _stored_values(numbers, features, transaction)
+        if stored.empty:
             incoming = self._on_arrival(incoming)
             self._write_values(incoming, np.zeros(len(incoming), np.int64), transaction)
-            self._write_episodes(incoming, transaction)
+            _write_episodes(incoming, self.stays, self.features, transaction)
             return len(incoming), 0
 
-        stay, feature, *lists = zip(*chunks, strict=True)
-        columns = [np.repeat(own, list(map(len, lists[0]))) for own in (stay, feature)]
-        columns += [np.fromiter(chain.from_iterable(own), kind) for own, kind in zip(lists, "qqd", strict=True)]
-        stored = pd.DataFrame(dict(zip(_COLUMNS, columns, strict=True))).astype(incoming.dtypes.to_dict())
+        stored = stored.astype(incoming.dtypes.to_dict())
         with duckdb.connect(config={"threads": 1}) as db:
             db.register("stored", stored).register("incoming", incoming)
             added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": self.arrival or times.now()}).df()
@@ -113,7 +118,8 @@ class SeriesWriter:
             changed = added[_SERIES].drop_duplicates()
             keys = [[self.stays[stay], self.features[feature].id] for stay, feature in changed.to_numpy()]
             transaction.run("phenotypes/clear", rows=keys)
-            self._write_episodes(pd.concat([stored.merge(changed), added[_COLUMNS]]).sort_values(_COLUMNS), transaction)
+            whole_series = pd.concat([stored.merge(changed), added[_COLUMNS]]).sort_values(_COLUMNS)
+            _write_episodes(whole_series, self.stays, self.features, transaction)
         return len(added), int(added["corrects"].sum())
 
     def _on_arrival(self, values: pd.DataFrame) -> pd.DataFrame:
@@ -140,10 +146,30 @@ class SeriesWriter:
                 groups = zip(owners, np.split(chunks[chosen], starts[1:]), strict=True)
                 transaction.run(statement, rows=[[self.stays[owner], own.tolist()] for owner, own in groups], **lists)
 
-    def _write_episodes(self, values: pd.DataFrame, transaction: Transaction) -> None:
-        rows = [
-            [self.stays[stay], self.features[feature].id, direction, found]
-            for (stay, feature, direction), found in episodes(values, self.features).items()
-        ]
-        if rows:
-            transaction.run("phenotypes/write", rows=rows)
+
+def _stored_values(stays: dict[str, int], features: dict[str, int], transaction: Transaction) -> pd.DataFrame:
+    """Read these features of these stays, a row a value. Both arguments give the number that stands for each id."""
+    found = transaction.run("series/chunks", ids=list(stays), features=features)
+    chunks = [(stays[row["stay"]], *chunk) for row in found for chunk in row["chunks"]]
+    if not chunks:
+        return pd.DataFrame(columns=_COLUMNS)
+    stay, feature, measured, known, values = zip(*chunks, strict=True)
+    lengths = [len(chunk) for chunk in measured]
+    return pd.DataFrame(
+        {
+            "stay_number": np.repeat(stay, lengths),
+            "feature_number": np.repeat(feature, lengths),
+            "measured_at": np.fromiter(chain.from_iterable(measured), np.int64),
+            "known_at": np.fromiter(chain.from_iterable(known), np.int64),
+            "value": np.fromiter(chain.from_iterable(values), np.float64),
+        }
+    )
+
+
+def _write_episodes(values: pd.DataFrame, stays: list[str], features: list[Feature], transaction: Transaction) -> None:
+    rows = [
+        [stays[stay], features[feature].id, direction, found]
+        for (stay, feature, direction), found in episodes(values, features).items()
+    ]
+    if rows:
+        transaction.run("phenotypes/write", rows=rows, adult_age=ADULT_AGE)

@@ -6,7 +6,9 @@ from wardgraph_cypher.graph import Graph, Row, Transaction
 from wardgraph_cypher.keys import key_prefix
 from wardgraph_etl.comorbidities import charlson, comorbidities_of, read_comorbidities
 from wardgraph_etl.datasets import being_deleted
+from wardgraph_etl.phenotypes import ADULT_AGE
 from wardgraph_etl.staging import Staging
+from wardgraph_etl.writing.series import derive_episodes
 
 _BATCH = 1_000
 
@@ -16,7 +18,17 @@ def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool, r
         if not transaction.run("datasets/hold", dataset=dataset):
             raise being_deleted(dataset)
         facts = {"dataset": dataset, "prefix": key_prefix(dataset), "simulated": simulated, "repeat": repeat}
+        with_an_age = [key_prefix(dataset) + row["stay"] for row in rows if "age" in row["statics"]]
+        were_children = _children(with_an_age, transaction)
         transaction.run("stays/write", rows=rows, **facts)
+
+        # Only adults have phenotypes, and an age can arrive or be corrected after the values.
+        children = _children(with_an_age, transaction)
+        if children:
+            transaction.run("phenotypes/clear_stays", ids=sorted(children))
+        if now_adults := sorted(were_children - children):
+            transaction.run("phenotypes/clear_stays", ids=now_adults)
+            derive_episodes(now_adults, list(staging.catalogue.values()), transaction)
 
     batches = staging.db.sql("""
         SELECT stay, patient, admitted_at, closes, outcome, ended_at, visits,
@@ -31,6 +43,12 @@ def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool, r
         for row in rows:
             row["statics"] = {name: value for name, value in row["statics"].items() if value is not None}
         graph.transact(partial(write, rows))
+
+
+def _children(stays: list[str], transaction: Transaction) -> set[str]:
+    if not stays:
+        return set()
+    return {row["id"] for row in transaction.run("stays/children", ids=stays, adult_age=ADULT_AGE)}
 
 
 def write_diagnoses(graph: Graph, staging: Staging, dataset: str) -> None:

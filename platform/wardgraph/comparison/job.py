@@ -163,6 +163,7 @@ def _flow(study: Study, chosen: Any, cohort_steps: list[Any]) -> list[dict[str, 
     """The cohort's exclusions, then the task's."""
     table, stay, flow = study.stays.table, study.samples.windows.stay, list(cohort_steps)
     steps = {} if flow else {"all stays": np.arange(len(table))}
+    steps |= {"a child": np.flatnonzero(~study.stays.is_child)}
     steps |= {"no labelled prediction time": stay, "no data in any window": stay[study.scorable]}
     for step, kept in (steps | {"not a test patient": stay[study.scorable & chosen]}).items():
         own = table.iloc[np.unique(kept)]

@@ -1,6 +1,8 @@
 // An episode that outlasts its measurements ends with the stay or, if that end is not dated, at its last value.
+// The reference ranges are for adults, so a child gets no episodes.
 UNWIND $rows AS row
 MATCH (s:Stay {id: row[0]})
+WHERE s.age IS NULL OR s.age >= $adult_age
 MATCH (:Feature {id: row[1]})-[:INDICATES {direction: row[2]}]->(t)
 UNWIND row[3] AS episode
 WITH s, t, row[1] AS feature, episode,

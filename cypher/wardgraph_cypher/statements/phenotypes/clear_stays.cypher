@@ -1,0 +1,3 @@
+UNWIND $ids AS id
+MATCH (:Stay {id: id})-[episode:HAS_PHENOTYPE]->()
+DELETE episode
