@@ -1,19 +1,23 @@
 """The feature catalogue: what each measurement is, and which HPO terms its extremes indicate."""
 
 import json
+import logging
 from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 from wardgraph_etl.settings_file import Settings, read_toml
 from wardgraph_etl.spelling import name_key, unit_key
 
+log = logging.getLogger(__name__)
+
 _SHIPPED = Path(__file__).parent / "data" / "features"
 _ENOUGH_FOR_A_MEDIAN = 50
+_LIMITS = ("critical_low", "critical_high")
 
 Range = tuple[float, float]
 Conversion = tuple[float, float]
@@ -30,6 +34,7 @@ class Feature(Settings):
     conversions: dict[str, float | Conversion] = Field(default_factory=dict)
     recognised: list[str] = Field(default_factory=list)
     possible: Range = (-1e300, 1e300)
+    believable: Range | None = None
     typical: Range | None = None
     reference: Range | None = None
     critical_low: float | None = None
@@ -39,11 +44,20 @@ class Feature(Settings):
     ids: dict[str, list[str]] = Field(default_factory=dict)
     id_units: dict[str, str] = Field(default_factory=dict)
 
+    @field_validator(*_LIMITS, mode="before")
+    @classmethod
+    def _false_is_no_limit(cls, limit: Any) -> Any:
+        """TOML has no null, so a file switches a limit off with `false`."""
+        if limit is True:
+            raise ValueError("a critical limit is a number, or false for none")
+        return None if limit is False else limit
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if (self.low or self.high) and not self.reference:
             raise ValueError("a feature with HPO terms needs a reference range")
-        if any(low > high for low, high in filter(None, [self.possible, self.typical, self.reference])):
+        ranges = [self.possible, self.believable, self.typical, self.reference]
+        if any(low > high for low, high in filter(None, ranges)):
             raise ValueError("a range is [lowest, highest]")
         lowest_normal, highest_normal = self.reference or (0, 0)
         if self.critical_low is not None and not (self.low and self.critical_low < lowest_normal):
@@ -65,19 +79,24 @@ class Feature(Settings):
     def likelier_units(self, median: float, count: int = _ENOUGH_FOR_A_MEDIAN, settled: bool = False) -> list[str]:
         """The other units in which the median of `count` values is typical, when it is not in this feature's own.
 
-        A few values may simply be from a very sick patient, so they count against a nearby unit only if impossible.
-        The same goes for any unit once it is `settled`: this dataset has had the feature with no unit, and it fitted.
+        A few values may simply be from a very sick patient, so they count against a nearby unit only if they are not
+        believable. The same goes for any unit once it is `settled`: this dataset has had the feature with no unit, and
+        it fitted.
         """
         low, high = self.typical or self.possible
         if low <= median <= high:
             return []
-        may_be_sick = count < _ENOUGH_FOR_A_MEDIAN and self.possible[0] <= median <= self.possible[1]
+        may_be_sick = count < _ENOUGH_FOR_A_MEDIAN and self._is_believable(median)
         converted = {unit: self.conversion(unit) or (1.0, 0.0) for unit in self.conversions}
         return [
             unit
             for unit, (scale, offset) in converted.items()
             if low <= median * scale + offset <= high and not (may_be_sick and (settled or 1 / 5 < scale < 5))
         ]
+
+    def _is_believable(self, value: float) -> bool:
+        """Whether a value with no unit is likelier to come from a sick patient than to be in another unit."""
+        return all(low <= value <= high for low, high in filter(None, [self.possible, self.believable]))
 
     @property
     def indications(self) -> list[tuple[str, float, str]]:
@@ -117,7 +136,7 @@ def extend(catalogue: Catalogue, entries: dict[str, Any], where: object) -> None
         if not isinstance(entry, dict):
             raise InputError(f"{where}: {key} should be a table, like [{key}].")
         old = catalogue[key].model_dump() if key in catalogue else {"id": key, "name": key}
-        feature = Feature.checked(_merged(old, entry), f"{where}: {key}")
+        feature = _extended(old, entry, f"{where}: {key}")
         if feature.unit != old.get("unit", feature.unit):
             raise InputError(f"{where}: {key} is stored in {old['unit']}. Add a conversion and keep its unit.")
         for source, ids in feature.ids.items():
@@ -125,6 +144,29 @@ def extend(catalogue: Catalogue, entries: dict[str, Any], where: object) -> None
                 if other.id != key and (taken := set(ids).intersection(other.ids.get(source, []))):
                     raise InputError(f"{where}: {key} claims {min(taken)!r} of {source}, which is {other.id}.")
         catalogue[key] = feature
+
+
+def _extended(old: dict[str, Any], entry: dict[str, Any], where: str) -> Feature:
+    """A feature's old fields with an entry's changes.
+
+    A value cannot be both normal and critical. So an old limit that the entry's reference range reaches is switched
+    off, while a limit that the entry itself gives must fit.
+    """
+    fields = _merged(old, entry)
+    inherited = {name: old[name] for name in _LIMITS if old.get(name) is not None and name not in entry}
+    without_inherited = Feature.checked(fields | dict.fromkeys(inherited), where)
+    if not inherited or without_inherited.reference is None:
+        return without_inherited
+
+    lowest_normal, highest_normal = without_inherited.reference
+    for name, limit in inherited.items():
+        is_reached = limit >= lowest_normal if name == "critical_low" else limit <= highest_normal
+        if is_reached:
+            log.warning(
+                "%s: the reference range reaches %s = %g, which is now off. Give a new one.", where, name, limit
+            )
+            fields[name] = None
+    return Feature.checked(fields, where)
 
 
 def features_by_name(catalogue: Catalogue) -> dict[str, Feature]:
@@ -169,6 +211,12 @@ def write_catalogue(graph: Graph, catalogue: Catalogue) -> None:
         for feature in catalogue.values()
     ]
     graph.write("features/write", rows=rows)
+
+
+def refresh_catalogue(graph: Graph) -> None:
+    """Rewrite a graph's features from this version's catalogue, keeping users' changes. A new graph stays empty."""
+    if graph.read("features/any")[0]["found"]:
+        write_catalogue(graph, read_catalogue(graph))
 
 
 def _extension(feature: Feature, shipped: Feature | None) -> str | None:

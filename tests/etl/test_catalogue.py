@@ -67,6 +67,7 @@ def test_every_entry_agrees_with_itself():
         assert set(f.id_units) <= {item for items in f.ids.values() for item in items}, f.id
         assert f.typical or all(f.conversion(unit) == (1, 0) for unit in f.conversions), f.id
         assert all(within(end, f.possible) for end in (*(f.typical or ()), *(t for _, t, _ in f.indications))), f.id
+        assert all(within(end, f.possible) for end in f.believable or ()), f.id
         assert all(BY_NAME[name_key(name)] is f for name in f.ids.get("physionet2012", [])), f.id
 
 

@@ -1,0 +1,1 @@
+RETURN EXISTS { (:Feature) } AS found
