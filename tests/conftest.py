@@ -23,9 +23,8 @@ settings.load_profile("quick")
 
 def pytest_collection_modifyitems(items):
     """The longest files first, so that no worker is left to finish alone."""
-    items.sort(
-        key=lambda item: item.path.stem not in ("test_main_job", "test_scheduling", "test_server", "test_tutorials")
-    )
+    longest = ("test_main_job", "test_release", "test_scheduling", "test_server", "test_tutorials")
+    items.sort(key=lambda item: item.path.stem not in longest)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -5,6 +5,7 @@ idempotent, and the ledger entry comes last: a migration that is cut short simpl
 """
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,8 +35,12 @@ def shipped() -> list[Migration]:
     ]
 
 
-def migrate(graph: Graph) -> list[str]:
-    """Bring the graph up to this version, and return the names of the migrations that were applied."""
+def migrate(graph: Graph, refresh: Callable[[Graph], None] | None = None) -> list[str]:
+    """Bring the graph up to this version, and return the names of the migrations that were applied.
+
+    `refresh` rewrites what the graph copies from shipped data files, which Cypher cannot read. It runs as part of
+    the last migration to be applied, so it too must be idempotent.
+    """
     migrations = shipped()
     ledger = {row["version"]: row["checksum"] for row in graph.read("migrations/ledger")}
     if max(ledger, default=0) > migrations[-1].version:
@@ -51,7 +56,7 @@ def migrate(graph: Graph) -> list[str]:
             )
     pending = [migration for migration in migrations if migration.version not in ledger]
     for migration in pending:
-        _apply(graph, migration)
+        _apply(graph, migration, refresh if migration is pending[-1] else None)
     return [migration.name for migration in pending]
 
 
@@ -62,7 +67,9 @@ def migrate(graph: Graph) -> list[str]:
     wait=wait_random(0.2, 1),
     reraise=True,
 )
-def _apply(graph: Graph, migration: Migration) -> None:
+def _apply(graph: Graph, migration: Migration, refresh: Callable[[Graph], None] | None) -> None:
     for cypher in filter(str.strip, migration.text.split(";\n")):
         graph.run_text(cypher, write=True)
+    if refresh:
+        refresh(graph)
     graph.write("migrations/record", version=migration.version, name=migration.name, checksum=migration.checksum)

@@ -4,9 +4,9 @@ import os
 from contextlib import ExitStack
 
 from wardgraph.server.private import PrivateServer
+from wardgraph_cypher import migrations
 from wardgraph_cypher.errors import InputError, OperationalError
 from wardgraph_cypher.graph import Graph
-from wardgraph_cypher.migrations import migrate as migrate
 
 
 def outside_uri() -> str | None:
@@ -42,6 +42,18 @@ def connect(*, migrated: bool = True) -> Graph:
             _open(graph, migrated)
         on_failure.pop_all()
     return graph
+
+
+def migrate(graph: Graph) -> list[str]:
+    """Bring the graph and its features up to this version, and return the names of the migrations applied."""
+    return migrations.migrate(graph, _refresh_catalogue)
+
+
+def _refresh_catalogue(graph: Graph) -> None:
+    # Imported here, so that opening a graph that needs no migration does not wait for pydantic.
+    from wardgraph_etl.catalogue import refresh_catalogue
+
+    refresh_catalogue(graph)
 
 
 def _open(graph: Graph, migrated: bool) -> None:

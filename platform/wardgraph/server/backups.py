@@ -8,11 +8,10 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from wardgraph.connection import private_server
+from wardgraph.connection import migrate, private_server
 from wardgraph.files import drafted, require_folder, writing
 from wardgraph.server.private import ADMIN_TOOL, run_java
 from wardgraph_cypher.errors import InputError, OperationalError
-from wardgraph_cypher.migrations import migrate
 
 log = logging.getLogger(__name__)
 
