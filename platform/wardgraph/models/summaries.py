@@ -1,10 +1,8 @@
 """A window as one row of numbers, for the models that take a table."""
 
-import tomllib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,6 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from wardgraph.arrays import Floats, Floats32, Ints
+from wardgraph.models.composites import read_composites
 from wardgraph.models.scales import Statics
 from wardgraph.windows import Cut
 
@@ -74,10 +73,11 @@ class Summariser:
         if plain:
             return cls(*basis, [], [], [], [])
         place = {feature: index for index, feature in enumerate(features)}
-        composites = tomllib.loads(Path(__file__).with_name("composites.toml").read_text(encoding="utf-8"))
-        ratios = [(place[a], place[b]) for a, b in composites["ratios"].values() if a in place and b in place]
+        composites = read_composites()
+        ratios = [(place[a], place[b]) for a, b in composites.ratios.values() if a in place and b in place]
         scores = [
-            [(place[f], own[f][0], own[f][1]) for f in own if f in place] for own in composites["scores"].values()
+            [(place[feature], part.thresholds, part.points) for feature, part in score.items() if feature in place]
+            for score in composites.scores.values()
         ]
         abnormalities: list[Abnormality] = []
         under = defaultdict(list)
