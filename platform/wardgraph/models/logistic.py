@@ -26,8 +26,9 @@ class Logistic(TabularModel):
     _weights: Floats
 
     def _fit(self, table: Table) -> None:
-        learned = table.rows[~np.all(table.held, 0)]
-        self._scales = JoinedScales.of([Scale.by_rank(column.astype(float), _KNOTS) for column in learned.T])
+        learned = ~np.all(table.held, 0)
+        scales = [Scale.by_rank(column[learned].astype(float), _KNOTS) for column in table.rows.T]
+        self._scales = JoinedScales.of(scales)
         inputs = self._inputs(table.rows)
         self._weights, best = np.zeros((len(table.held), inputs.shape[1])), np.inf
         for penalty in _PENALTIES:
@@ -42,12 +43,18 @@ class Logistic(TabularModel):
             self._weights, best = weights, loss
 
     def _inputs(self, rows: Floats32) -> Floats32:
-        scores = np.empty_like(rows)
+        """For each row: a 1 for the intercept, each column's normal score, then each score's size."""
+        width = rows.shape[1]
+        inputs = np.ones((len(rows), 1 + 2 * width), np.float32)
+        scores = inputs[:, 1 : 1 + width]
+        sizes = inputs[:, 1 + width :]
         for start in range(0, len(rows), _BLOCK):
-            block = rows[start : start + _BLOCK]
-            columns = np.tile(np.arange(rows.shape[1]), len(block))
-            scores[start : start + _BLOCK] = self._scales(columns, block.ravel().astype(float)).reshape(block.shape)
-        return np.hstack([np.ones_like(scores[:, :1]), scores, _SIZE_WEIGHT * np.abs(scores)])
+            span = slice(start, start + _BLOCK)
+            block = rows[span]
+            columns = np.tile(np.arange(width), len(block))
+            scores[span] = self._scales(columns, block.ravel().astype(float)).reshape(block.shape)
+            sizes[span] = _SIZE_WEIGHT * np.abs(scores[span])
+        return inputs
 
     def _score(self, rows: Floats32, members: slice) -> Floats:
         return self._inputs(rows) @ self._weights[members].mean(0)

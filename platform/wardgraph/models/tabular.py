@@ -4,31 +4,45 @@ Each learns one score a window, whose target is the share of horizons that the d
 then gives each horizon its risk.
 """
 
+import logging
 from abc import abstractmethod
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import PositiveInt, TypeAdapter
 
 from wardgraph.arrays import Flags, Floats, Floats32
 from wardgraph.models.base import Arrays, Model, ModelSettings, State
 from wardgraph.models.samples import Folds
 from wardgraph.models.scales import Statics
 from wardgraph.models.summaries import Absences, Summariser
-from wardgraph.windows import Cut
+from wardgraph.models.thinning import choose_windows, window_budget
+from wardgraph.windows import Cut, Windows
 
 if TYPE_CHECKING:
     from wardgraph.knowledge import Knowledge
 
-_MOST_CELLS = 60_000_000
-# A stay's windows are much alike, so more of them add time and little else.
-_WINDOWS_A_STAY = 12
-_FEWEST_ROWS = 10_000
+log = logging.getLogger(__name__)
+
+_BATCH = 1024
 
 
 class TabularSettings(ModelSettings):
+    """`windows_per_stay` is how many windows to draw for each stay, on average. `thinning` has the default."""
+
     summaries: Literal["rich", "plain"] = "rich"
+    windows_per_stay: PositiveInt | None = None
+
+
+@dataclass(frozen=True)
+class TableSize:
+    """Of the `windows` that training offered, `windows_used` became rows. Each of the `stays` has at least one."""
+
+    stays: int
+    windows: int
+    windows_used: int
+    columns: int
 
 
 @dataclass(frozen=True)
@@ -49,16 +63,35 @@ class Table:
 class TabularModel(Model):
     settings: TabularSettings
     summariser: Summariser
+    # Models from release 0.1.0 did not record it.
+    _table_size: TableSize | None = None
+
+    def describe(self) -> dict[str, Any]:
+        table = asdict(self._table_size) if self._table_size else {}
+        return super().describe() | table
 
     def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
         statics = Statics.fit(typical, self.settings.preprocessing)
         self.summariser = Summariser.fit(typical, self.features, knowledge, statics, self.settings.summaries == "plain")
-        stays, width = len(np.unique(folds.samples.windows.stay)), self.summariser(typical).shape[1]
-        count = min(max(_WINDOWS_A_STAY * stays, _FEWEST_ROWS), _MOST_CELLS // width)
-        folds = folds[folds.samples.telling_rows(count, np.random.default_rng(self.settings.seed))]
-        rows = np.concatenate([self.summariser(self.cut(batch)) for batch in folds.samples.windows.batches(1024)])
-        held = [folds.held_by(member) for member in range(self.settings.members)]
-        self._fit(Table(rows, folds.samples.labels.mean(1), held, max(len(rows) / stays, 1)))
+        stays = len(np.unique(folds.samples.windows.stay))
+        columns = self.summariser(typical).shape[1]
+
+        budget = window_budget(stays, columns, self.settings.windows_per_stay)
+        used = folds[choose_windows(folds.samples, budget, np.random.default_rng(self.settings.seed))]
+        self._table_size = TableSize(stays, len(folds.samples), len(used.samples), columns)
+        _report(self._table_size)
+
+        rows = self._summarise(used.samples.windows, columns)
+        held = [used.held_by(member) for member in range(self.settings.members)]
+        self._fit(Table(rows, used.samples.labels.mean(1), held, len(rows) / stays))
+
+    def _summarise(self, windows: Windows, columns: int) -> Floats32:
+        """Windows by columns. The table is filled in place, so that it is never in memory twice."""
+        rows = np.empty((len(windows), columns), np.float32)
+        for start in range(0, len(windows), _BATCH):
+            batch = slice(start, start + _BATCH)
+            rows[batch] = self.summariser(self.cut(windows[batch]))
+        return rows
 
     def _logits(self, cut: Cut, fold: int | None) -> Floats:
         return np.tile(self._score(self.summariser(cut), self._members(fold))[:, None], self.horizons).astype(float)
@@ -77,10 +110,13 @@ class TabularModel(Model):
         return whole, falls
 
     def _state(self) -> tuple[State, Arrays]:
-        return {"summariser": asdict(self.summariser)}, self._arrays()
+        table_size = asdict(self._table_size) if self._table_size else None
+        return {"summariser": asdict(self.summariser), "table_size": table_size}, self._arrays()
 
     def _restore(self, state: State, arrays: Arrays) -> None:
         self.summariser = TypeAdapter(Summariser).validate_python(state["summariser"])
+        if table_size := state.get("table_size"):
+            self._table_size = TableSize(**table_size)
         self._from_arrays(arrays)
 
     @abstractmethod
@@ -94,3 +130,16 @@ class TabularModel(Model):
 
     @abstractmethod
     def _from_arrays(self, arrays: Arrays) -> None: ...
+
+
+def _report(size: TableSize) -> None:
+    megabytes = size.windows_used * size.columns * np.dtype(np.float32).itemsize / 1e6
+    advice = " The setting windows_per_stay changes how many are used." if size.windows_used < size.windows else ""
+    log.info(
+        "Using %d of %d windows, from all %d stays, in a table of %.0f MB.%s",
+        size.windows_used,
+        size.windows,
+        size.stays,
+        megabytes,
+        advice,
+    )
