@@ -5,7 +5,7 @@ import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import numpy as np
@@ -17,20 +17,58 @@ from wardgraph.ward.timetable import Timetable
 from wardgraph.web.guard import read_token
 from wardgraph_cypher import times
 
+# Far longer than anything here takes on a busy machine. Only a test that is failing waits so long.
+PATIENCE_SECONDS = 300
+
+
+def wait_until(condition, description):
+    """Poll until the condition holds. A server that does not answer is asked again."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(wardgraph.OperationalError):
+            if condition():
+                return
+        time.sleep(0.01)
+    pytest.fail(f"Waited {PATIENCE_SECONDS} s in vain until {description}")
+
+
+@contextmanager
+def when_out_of_patience(action):
+    timer = threading.Timer(PATIENCE_SECONDS, action)
+    timer.start()
+    try:
+        yield
+    finally:
+        timer.cancel()
+
+
+def run_ticks(graph, every, count, **options):
+    """Schedule in this process for that many ticks. A scheduler left to itself retries a failing tick for ever."""
+    stop = threading.Event()
+    with when_out_of_patience(stop.set):
+        done = wardgraph.schedule(graph, "ward", "m", every, ticks=count, stop=stop, **options)
+    assert done.ticks == count
+    return done
+
 
 @contextmanager
 def scheduler(*options):
     arguments = ["schedule", "--dataset", "ward", "--model", "m", "--lease", "2", "--json", *options]
     with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         try:
-            yield process
+            # Killing it ends any wait for a line of its log.
+            with when_out_of_patience(process.kill):
+                yield process
         finally:
             process.kill()
 
 
 def logged(process, start):
     """Its next log line that starts so. Every line is JSON."""
-    return next(line for line in map(json.loads, process.stderr) if line["message"].startswith(start))
+    for line in map(json.loads, process.stderr):
+        if line["message"].startswith(start):
+            return line
+    pytest.fail(f"The scheduler ended without logging {start!r}")
 
 
 def ticks(graph, status):
@@ -39,6 +77,12 @@ def ticks(graph, status):
         "MATCH (r:Run {kind: 'tick', status: $s}) WITH r ORDER BY r.as_of RETURN collect(r.as_of.epochMillis)",
         s=status,
     )
+
+
+def is_caught_up(graph, last_tick):
+    """Whether that tick is done, and so is every other that was planned."""
+    unfinished = "RETURN COUNT { (r:Run {kind: 'tick'}) WHERE r.status <> 'done' }"
+    return last_tick in ticks(graph, "done") and one(graph, unfinished) == 0
 
 
 def test_cron_means_what_crontab_means():
@@ -56,10 +100,10 @@ def test_cron_means_what_crontab_means():
 
 
 def test_missed_ticks_are_caught_up_newest_first_or_recorded(graph):
-    newest = times.to_millis(wardgraph.schedule(graph, "ward", "m", "1d", ticks=1).last_tick)
+    newest = times.to_millis(run_ticks(graph, "1d", 1).last_tick)
     rows(graph, "MATCH (r:Run {kind: 'tick'}) DELETE r")
     rows(graph, "MATCH (s:Schedule) SET s.planned_until = s.planned_until - duration('P10D')")
-    wardgraph.schedule(graph, "ward", "m", "1d", ticks=3, catch_up=2)
+    run_ticks(graph, "1d", 3, catch_up=2)
     order = "MATCH (r:Run {kind: 'tick', status: 'done'}) RETURN r.as_of.epochMillis ORDER BY r.started_at"
     assert rows(graph, order) == [(newest - days * times.DAY,) for days in range(3)]
     [ward] = wardgraph.status(graph).wards.to_dict("records")
@@ -88,8 +132,7 @@ def test_a_second_scheduler_shares_each_tick_takes_over_after_a_kill_and_ends_cl
             assert (scorers, stays, new) == (2, one(graph, "RETURN COUNT { (:Open) }"), 3 * stays)
             assert 0 < part["stays"] < stays and part["new_risks"] == 3 * part["stays"]
             assert one(graph, "MATCH (r:Run {kind: 'tick'}) RETURN max(r.attempts)") == 1
-            while not ticks(graph, "running"):
-                pass
+            wait_until(lambda: ticks(graph, "running"), "a tick runs")
             first.kill()
             for _ in range(6):
                 logged(second, "Tick")
@@ -109,7 +152,7 @@ def test_a_second_scheduler_shares_each_tick_takes_over_after_a_kill_and_ends_cl
 
 def test_the_part_of_a_scheduler_that_stalls_is_scored_by_the_leader(graph):
     rows(graph, "CREATE (:Scheduler {id: 'stalled', schedule: 'ward', expires_at: datetime() + duration('PT1H')})")
-    done = wardgraph.schedule(graph, "ward", "m", "1h", ticks=1, lease=1)
+    done = run_ticks(graph, "1h", 1, lease=1)
     assert '"parts":2' in one(graph, "MATCH (s:Scheduler) RETURN s.part")
     assert rows(graph, "MATCH (r:Run {kind: 'tick'}) RETURN r.scorers, r.stays * 3") == [(1, done.new_risks)]
     assert done.new_risks == 3 * one(graph, "RETURN COUNT { (:Open) }") and not faults_in_risks(graph)
@@ -131,25 +174,29 @@ def own_server(monkeypatch, tmp_path, small_hpo):
         wardgraph.PrivateServer().stop()
 
 
-def test_a_killed_server_is_waited_out_and_a_backup_brings_everything_back(own_server, tmp_path):
+def test_a_killed_server_is_waited_out_and_a_backup_brings_everything_back(own_server, tmp_path, monkeypatch):
     graph, file = own_server, tmp_path / "ward backup.dump"
     with ThreadPoolExecutor(1) as pool:
         stop = threading.Event()
-        service = pool.submit(wardgraph.schedule, graph, "ward", "m", "2s", stop=stop, lease=2)
+        service = pool.submit(wardgraph.schedule, graph, "ward", "m", "2s", stop=stop, lease=2, catch_up=10_000)
         try:
-            while not ticks(graph, "running"):
-                pass
+            wait_until(lambda: ticks(graph, "running"), "a tick runs")
             os.kill(wardgraph.PrivateServer().status().pid, signal.SIGKILL)
-            killed, deadline = times.now(), time.monotonic() + 120
-            while time.monotonic() < deadline:
-                try:
-                    if max(ticks(graph, "done"), default=0) > killed and not ticks(graph, "due"):
-                        break
-                except wardgraph.OperationalError:
-                    time.sleep(0.5)
+            two_ticks_on = times.now() + 4000
+            wait_until(lambda: max(ticks(graph, "done"), default=0) > two_ticks_on, "scoring starts again")
+
+            # The newest tick goes first, so on a busy machine new ones could keep the owed ones waiting for ever.
+            last_tick = times.now() // 2000 * 2000 + 2000
+            real_now = times.now
+            with monkeypatch.context() as patch:
+                patch.setattr(times, "now", lambda: min(real_now(), last_tick))
+                wait_until(lambda: is_caught_up(graph, last_tick), "every owed tick is done")
+                stop.set()
+                done = service.result(PATIENCE_SECONDS)
         finally:
             stop.set()
-    assert service.result().ticks > 2 and set(np.diff(ticks(graph, "done"))) == {2000}
+    assert done.ticks > 2
+    assert set(np.diff(ticks(graph, "done"))) == {2000}
     assert not faults_in_risks(graph)
 
     before = snapshot(graph)
