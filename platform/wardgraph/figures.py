@@ -1,29 +1,29 @@
 """Both papers' figures, as files."""
 
-import json
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from wardgraph.canvas import COLOURS, caution, new_figure
-from wardgraph.comparison.curves import CURVES, draw_curves, draw_epochs
+from wardgraph.comparison.curves import CURVES
+from wardgraph.curve_figures import draw_comparison, draw_model_epochs
 from wardgraph.explanations import Explanation, explain
 from wardgraph.files import drafted
 from wardgraph.queries import query
 from wardgraph.registry import model_name
-from wardgraph.results import to_json_value
 from wardgraph.term_map import TermMap, map_terms
 from wardgraph.trajectories import Clusters, cluster_trajectories
 from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_cypher.graph import Graph
 
-_NEEDS = {"subtree": None, "tsne": None, "clusters": "dataset", "trajectory": "stay", "attention": "stay"}
-_NEEDS |= dict.fromkeys([*CURVES, "epochs"], "comparison")
-_OUTCOMES = {"death": COLOURS[1], "discharge": COLOURS[0], "open": "0.6"}
+_NEEDS = {"subtree": None, "tsne": None, "clusters": "--dataset", "trajectory": "--stay", "attention": "--stay"}
+_OF_PERFORMANCE = [*CURVES, "epochs"]
+_NEEDS |= dict.fromkeys(_OF_PERFORMANCE, "--model or --comparison")
+_OUTCOME_COLOURS = {"death": COLOURS[1], "discharge": COLOURS[0], "open": "0.6", "unknown": COLOURS[2]}
 
 
 @dataclass(frozen=True)
@@ -56,36 +56,17 @@ def plot(
         figure = _trajectory(graph, stay, model_name(graph, model, stay.partition("/")[0]))
     elif kind == "attention" and stay:
         figure = _attention(explain(graph, stay, at, model))
-    elif _NEEDS[kind] == "comparison" and comparison is not None:
-        figure = _compared(kind, comparison)
+    elif kind == "epochs" and model:
+        figure = draw_model_epochs(graph, model)
+    elif kind in _OF_PERFORMANCE and comparison is not None:
+        figure = draw_comparison(kind, comparison)
     elif _NEEDS[kind]:
-        raise InputError(f"The figure {kind} needs --{_NEEDS[kind]}.")
+        raise InputError(f"The figure {kind} needs {_NEEDS[kind]}.")
     else:
         figure = (_subtree if kind == "subtree" else _tsne)(map_terms(graph))
     with drafted(path) as draft:
         figure.savefig(draft, format=path.suffix[1:].lower(), dpi=130)
     return Plot(kind, path)
-
-
-def _compared(kind: str, comparison: object) -> Figure:
-    try:
-        is_file = isinstance(comparison, Path | str)
-        found = (
-            json.loads(Path(str(comparison)).with_suffix(".json").read_bytes())
-            if is_file
-            else to_json_value(comparison)
-        )
-        metrics, rows = (pd.DataFrame(found[name]) for name in ("metrics", "epochs" if kind == "epochs" else "curves"))
-        mark = caution(found["simulated"], found["retrospective"])
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(f"{comparison} is not the JSON that `wardgraph compare` writes.") from None
-    if rows.empty:
-        raise InputError(f"The comparison has no {kind}. Only networks have epochs.")
-    return (
-        draw_epochs(rows, metrics, mark)
-        if kind == "epochs"
-        else draw_curves(rows[rows["curve"] == kind], metrics, mark)
-    )
 
 
 def _group_colours(terms: TermMap) -> dict[str, str]:
@@ -120,13 +101,17 @@ def _tsne(terms: TermMap) -> Figure:
 
 def _clusters(clusters: Clusters) -> Figure:
     count = clusters.stays["cluster"].max()
-    figure = new_figure(3.2 * count, 3.8, caution(clusters.simulated))
+    figure = new_figure(3.2 * count + 1.3, 3.8, caution(clusters.simulated))
     panels = figure.subplots(1, count, sharey=True, squeeze=False)[0]
     for axes, (_, own) in zip(panels, clusters.stays.groupby("cluster"), strict=True):
         for risks, outcome in zip(own["risks"], own["outcome"], strict=True):
-            axes.plot(np.linspace(0, 1, len(risks)), risks, color=_OUTCOMES[outcome], alpha=0.4, linewidth=0.8)
+            axes.plot(np.linspace(0, 1, len(risks)), risks, color=_OUTCOME_COLOURS[outcome], alpha=0.4, linewidth=0.8)
         axes.set(title=f"{len(own)} stays, {own['outcome'].eq('death').sum()} died", xlabel="Share of the scored time")
-    panels[0].set(ylabel="Risk (orange: died; blue: left; grey: open)", ylim=(0, 1))
+    panels[0].set(ylabel="Risk of death", ylim=(0, 1))
+
+    drawn = set(clusters.stays["outcome"])
+    keys = [Line2D([], [], color=colour, label=name) for name, colour in _OUTCOME_COLOURS.items() if name in drawn]
+    figure.legend(handles=keys, title="Outcome", loc="outside right center", frameon=False)
     return figure
 
 

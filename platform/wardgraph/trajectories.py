@@ -19,7 +19,10 @@ _MOST_POINTS = 60
 
 @dataclass(frozen=True)
 class Clusters:
-    """`stays` has stay, outcome, cluster (from 1, largest first) and risks, thinned to at most 60."""
+    """`stays` has stay, outcome, cluster (from 1, largest first) and risks, thinned to at most 60.
+
+    An outcome is "death", "discharge", "open", or "unknown" for a stay that ended with none on record.
+    """
 
     dataset: str
     model: str

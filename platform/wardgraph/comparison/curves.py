@@ -1,4 +1,4 @@
-"""A comparison's figures, from its frames `metrics`, `curves` and `epochs`."""
+"""Performance and learning curves, drawn from frames like a comparison's `metrics`, `curves` and `epochs`."""
 
 from typing import Any
 
@@ -27,7 +27,9 @@ def draw_curves(curves: pd.DataFrame, metrics: pd.DataFrame, mark: str | None) -
         for row in own.to_dict("records"):
             axes.plot(row["x"], row["y"], marker="." if curve == "calibration" else "", **_style(metrics, row["model"]))
         counts = metrics[(metrics["task"] == task) & (metrics["horizon"] == horizon)].iloc[0]
-        prevalence, (title, x, y) = counts["deaths"] / counts["n"], CURVES[str(curve)]
+        # A comparison from release 0.1.0 has its positive points under "deaths".
+        prevalence = counts.get("positives", counts.get("deaths")) / counts["n"]
+        title, x, y = CURVES[str(curve)]
         if curve == "decision":
             thresholds = np.array(own["x"].iloc[0])
             axes.plot(thresholds, prevalence - (1 - prevalence) * thresholds / (1 - thresholds), **_GUIDE)

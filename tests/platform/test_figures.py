@@ -1,0 +1,58 @@
+"""Figures of one stored model, of stays with any outcome, and the errors for options that are missing."""
+
+import pytest
+
+import wardgraph
+from tests.support import command, one, rows
+from wardgraph.curve_figures import draw_model_epochs
+
+
+@pytest.fixture(scope="module")
+def logistic(ward):
+    """The name of a model that has no epochs and no test patients."""
+    return wardgraph.train(ward, "logistic", "ward", "plain", settings={"members": 1}).model
+
+
+def test_clusters_show_a_stay_whose_outcome_is_unknown(ward, tmp_path):
+    wardgraph.load_simulated(ward, "few", stays=8, seed=5)
+    wardgraph.score(ward, "few", "m", backfill=True)
+    stay = one(
+        ward, "MATCH (s:Stay {dataset: 'few'})-[:OUTCOME]->() WHERE COUNT { (s)-[:HAS_RISK]->() } > 30 RETURN min(s.id)"
+    )
+    rows(ward, "MATCH (:Stay {id: $stay})-[link:OUTCOME]->() DELETE link", stay=stay)
+    drawn = wardgraph.plot(ward, "clusters", tmp_path / "f.svg", dataset="few", model="m").path.read_text()
+    assert "<!-- unknown -->" in drawn
+
+
+def test_the_epochs_of_a_stored_network_are_those_of_its_training(ward, tmp_path):
+    epochs = wardgraph.train(ward, "mlp", "ward", "net", settings={"members": 1, "epochs": 3}).details["epochs"]
+    [line] = draw_model_epochs(ward, "net").axes[0].lines
+    assert line.get_xydata().tolist() == [[epoch["epoch"], epoch["f1"]] for epoch in epochs]
+    assert "SIMULATED" in wardgraph.plot(ward, "epochs", tmp_path / "f.svg", model="net").path.read_text()
+
+
+def test_a_model_with_no_epochs_says_so(ward, logistic, tmp_path):
+    with pytest.raises(wardgraph.InputError, match="Only networks have epochs"):
+        wardgraph.plot(ward, "epochs", tmp_path / "f.svg", model=logistic)
+
+
+@pytest.mark.parametrize(
+    ("kind", "option"),
+    [
+        ("clusters", "--dataset"),
+        ("trajectory", "--stay"),
+        ("attention", "--stay"),
+        ("roc", "--model or --comparison"),
+        ("epochs", "--model or --comparison"),
+    ],
+)
+def test_a_missing_option_is_named(ward, tmp_path, kind, option):
+    with pytest.raises(wardgraph.InputError, match=f"needs {option}"):
+        wardgraph.plot(ward, kind, tmp_path / "f.svg")
+
+
+def test_the_command_with_no_model_and_no_comparison_file_names_both_options(ward, tmp_path):
+    result = command("plot", "calibration", tmp_path / "f.png", "--comparison", tmp_path / "absent.json")
+    assert result.returncode != 0
+    assert "--model" in result.stderr
+    assert "--comparison" in result.stderr
