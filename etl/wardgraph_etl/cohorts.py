@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,15 +19,24 @@ from wardgraph_etl.datasets import require_dataset
 log = logging.getLogger(__name__)
 
 _NOT_RETURNED = "not returned by the query"
+_COMMENT = re.compile(r"//.*")
+_DECLARED_HINDSIGHT = re.compile(r"^// hindsight: (yes|no)\s*$", re.MULTILINE)
+_KNOWN_AT_THE_END = re.compile(r"\b(OUTCOME|Outcome|Open|ended_at|charlson)\b")
+_KNOWN_AT_SOME_TIME = re.compile(r"\b(MEASURED|DIAGNOSED|HAS_COMORBIDITY|HAS_PHENOTYPE)\b")
+_WHEN_KNOWN = re.compile(r"\b(known|known_at)\b")
 
 
 @dataclass(frozen=True)
 class CohortReport:
-    """`flow` has a row a step: how many stays it excluded, and the stays, patients and deaths that remain."""
+    """`flow` has a row a step: how many stays it excluded, and the stays, patients and deaths that remain.
+
+    A cohort uses `hindsight` if a ward could not have told at the time who belongs to it.
+    """
 
     cohort: str
     dataset: str
     simulated: bool
+    hindsight: bool
     stays: int
     flow: pd.DataFrame
 
@@ -67,14 +77,36 @@ def cohort_report(graph: Graph, name: str, dataset: str | None = None) -> Cohort
         raise InputError(f"Cohort {name!r} is out of date. {cohort['error']} Delete it, and create it again.")
     flow = json.loads(cohort["flow"]) if cohort["flow"] else _judge(graph, cohort["dataset"], cohort["cypher"])[0]
     simulated = require_dataset(graph, cohort["dataset"]).simulated
-    return CohortReport(name, cohort["dataset"], simulated, flow[-1]["stays"], pd.DataFrame(flow))
+    hindsight = uses_hindsight(cohort["cypher"])
+    return CohortReport(name, cohort["dataset"], simulated, hindsight, flow[-1]["stays"], pd.DataFrame(flow))
 
 
 def delete_cohort(graph: Graph, name: str, dataset: str | None = None) -> CohortDeletion:
     """Its stays, their risks and the models trained on it are kept."""
     cohort = find_cohort(graph, name, dataset, current=False)
+    label_models(graph)
     graph.write("cohorts/delete", id=cohort["id"])
     return CohortDeletion(name, cohort["dataset"])
+
+
+def uses_hindsight(cypher: str) -> bool:
+    """Tell whether a cohort's Cypher reads how a stay ended, or reads facts without asking when they were known.
+
+    That is a guess from its words, so a line `// hindsight: yes` or `// hindsight: no` overrules it.
+    """
+    if declared := _DECLARED_HINDSIGHT.search(cypher):
+        return declared[1] == "yes"
+    code = _COMMENT.sub("", cypher)
+    if _KNOWN_AT_THE_END.search(code):
+        return True
+    return len(_KNOWN_AT_SOME_TIME.findall(code)) > len(_WHEN_KNOWN.findall(code))
+
+
+def label_models(graph: Graph) -> None:
+    """Record on each model that was trained on a cohort whether that cohort uses hindsight."""
+    for cohort in graph.read("cohorts/list"):
+        hindsight = uses_hindsight(cohort["cypher"])
+        graph.write("cohorts/label_models", dataset=cohort["dataset"], name=cohort["name"], hindsight=hindsight)
 
 
 def find_cohort(graph: Graph, name: str, dataset: str | None, current: bool = True) -> Row:
@@ -109,7 +141,8 @@ def refresh_cohorts(graph: Graph, dataset: str, changed: list[str] | None = None
 
 def _derive(graph: Graph, name: str, dataset: str, cypher: str) -> None:
     flow, rows, ids = _judge(graph, dataset, cypher)
-    properties = {"name": name, "dataset": dataset, "cypher": cypher, "flow": json.dumps(flow)}
+    properties: Row = {"name": name, "dataset": dataset, "cypher": cypher, "flow": json.dumps(flow)}
+    properties["hindsight"] = uses_hindsight(cypher)
     _write(graph, key_prefix(dataset) + name, properties, rows, ids)
 
 

@@ -5,7 +5,9 @@ import wardgraph
 from tests.support import T0, load_rows, one, rows
 from wardgraph.selection import select
 from wardgraph.tasks import read_task
+from wardgraph_cypher.questions import cohort_presets
 from wardgraph_cypher.times import HOUR
+from wardgraph_etl.cohorts import uses_hindsight
 
 
 @pytest.fixture
@@ -91,3 +93,13 @@ def test_exports_keep_an_id_as_it_is_in_parquet_and_as_text_in_a_spreadsheet(gra
     [row] = pd.read_parquet(tmp_path / "r.parquet").to_dict("records")
     assert (row["source_id"], row["probability"], row["as_of"].timestamp() * 1000) == ("=kept()", 0.25, T0)
     assert (tmp_path / "r.csv").stat().st_mode & 0o077 == 0
+
+
+def test_hindsight_is_told_from_what_the_cypher_reads_unless_it_is_declared():
+    presets = {name: uses_hindsight(cypher) for name, cypher in cohort_presets().items()}
+    assert presets == {"aki-d": True, "aki-d-live": False, "covid-icu": True}
+    ever_febrile = "MATCH (s)-[e:HAS_PHENOTYPE]->({name: 'Fever'}) RETURN s"
+    assert uses_hindsight(ever_febrile)
+    assert not uses_hindsight(f"{ever_febrile}, min(e.known_at) AS start")
+    assert not uses_hindsight(f"// hindsight: no\n{ever_febrile}")
+    assert not uses_hindsight("// Whatever the OUTCOME.\nMATCH (s:Stay) WHERE s.charlson_on_admission > 2 RETURN s")

@@ -8,7 +8,8 @@ async function models(dataset) {
   const [rows, reports] = await Promise.all([api("query/models"), api("reports")]);
   const results = rows.flatMap((row) => reports[row.model].evaluation.metrics.map((metrics, k) => ({ ...row, ...metrics, first: !k, ...reports[row.model].evaluation })));
   return table(results, {
-    Model: (r) => r.first && [h("b", r.model), " ", r.promoted_for.includes(dataset) && chip("good", "Promoted"), r.shadow_for.includes(dataset) && chip("plain", "Shadow"), r.simulated && chip("raised", "Simulated")],
+    Model: (r) => r.first && [h("b", r.model), " ", r.promoted_for.includes(dataset) && chip("good", "Promoted"), r.shadow_for.includes(dataset) && chip("plain", "Shadow"),
+      r.simulated && chip("raised", "Simulated"), r.hindsight && chip("raised", "Hindsight cohort")],
     Kind: (r) => r.first && r.kind,
     Trained: (r) => r.first && `${moment(r.created_at)} on ${r.dataset}`,
     "Judged on": (r) => r.first && `${r.stays} ${r.protocol} stays, task ${r.task}`,
