@@ -32,7 +32,9 @@ def test_physionet_from_files_to_risk_nodes(empty, real_data):
 def test_the_demo_ends_on_a_labelled_table_of_open_stays_and_can_run_again(graph):
     first = wardgraph.demo(graph, stays=150)
     assert first.highest_risk["simulated"].all() and set(first.highest_risk["status"]) == {"open"}
-    assert first.highest_risk["probability"].dropna().is_monotonic_decreasing
+    is_critical = first.highest_risk["critical"].map(len) > 0
+    assert is_critical.is_monotonic_decreasing and is_critical.sum() <= 2
+    assert first.highest_risk["probability"][~is_critical].dropna().is_monotonic_decreasing
     assert len(wardgraph.query(graph, "trajectory", stay=first.highest_risk["stay"][0], horizon=24)) > 1
     assert wardgraph.demo(graph, stays=150).evaluation.metrics.equals(first.evaluation.metrics)
 

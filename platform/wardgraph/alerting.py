@@ -1,4 +1,7 @@
-"""When a risk raises an alert, and the threshold that gives a stated rate of them."""
+"""When a probability raises an alert, and the threshold that gives a stated rate of them.
+
+Alerts for critical values come on top of that rate. The statement `alerts/raise` raises both kinds on a ward.
+"""
 
 import numpy as np
 from numba import njit

@@ -39,11 +39,18 @@ def query(graph: Graph, name: str, /, **parameters: object) -> pd.DataFrame:
             if f"name: '{job}'" in question.cypher and not graph.read("embeddings/current", name=job):
                 raise InputError(f"The graph has no {job} embedding yet. Run `wardgraph embed {job}` first.")
         dataset = values.get("dataset") or str(values.get("stay", "")).partition("/")[0] or None
-        if "model" in values and not graph.read("risks/any", dataset=dataset)[0]["found"]:
-            raise InputError(
-                f"There are no risks{f' for {dataset!r}' if dataset else ''} yet. Run `wardgraph score` first."
-            )
+        if "model" in values:
+            _require_risks(graph, dataset, values["model"])
     return rows
+
+
+def _require_risks(graph: Graph, dataset: object, model: object) -> None:
+    [risks] = graph.read("risks/any", dataset=dataset)
+    where = f" for {dataset!r}" if dataset else ""
+    if not risks["found"]:
+        raise InputError(f"There are no risks{where} yet. Run `wardgraph score` first.")
+    if model is None and not risks["has_model"]:
+        raise InputError(f"No model is promoted{where}. Run `wardgraph model promote`, or give --param model=NAME.")
 
 
 def cypher(graph: Graph, text: str, parameters: dict[str, Any] | None = None, write: bool = False) -> pd.DataFrame:

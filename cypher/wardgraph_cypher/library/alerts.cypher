@@ -7,6 +7,7 @@ WHERE ($dataset IS NULL OR a.dataset = $dataset)
   AND ($all OR (a.acknowledged_at IS NULL AND EXISTS { (a)<-[:HAS_ALERT]-(:Open) }))
 WITH a ORDER BY a.at DESC, a.stay LIMIT $limit
 MATCH (a)-[:RAISED_BY]->(r)
-RETURN a.id AS id, a.stay AS stay, a.at AS at, a.probability AS probability, a.threshold AS threshold,
+RETURN a.id AS id, a.stay AS stay, a.at AS at, coalesce(a.critical, []) AS critical,
+       a.probability AS probability, a.threshold AS threshold,
        r.horizon AS horizon, r.model AS model, a.acknowledged_at AS acknowledged_at, a.simulated AS simulated
 ORDER BY at DESC, stay

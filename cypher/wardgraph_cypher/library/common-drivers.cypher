@@ -1,6 +1,6 @@
 // Which features raise risk most across the ward?
 // $dataset: dataset The dataset
-// $model: model? By default the dataset's promoted model, or else the last that scored it
+// $model: model? By default the dataset's promoted model, or else the first that scored it
 // $limit: integer=20 How many rows
 MATCH (d:Dataset {id: $dataset})
 MATCH (m:Model {id: coalesce($model, d.model, d.scored_by)})

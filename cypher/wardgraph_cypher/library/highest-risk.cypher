@@ -1,21 +1,28 @@
-// Who is at highest risk now? Closed stays are listed only where no scored stay is open.
+// Who is at highest risk now? Critical values come first. Closed stays are listed only where no scored stay is open.
 // $dataset: dataset? Only this dataset
-// $model: model? By default each dataset's promoted model, or else all
+// $model: model? By default each dataset's promoted model, or else the first that scored it
 // $horizon: horizon? Hours, or 'hospital'; by default the model's shortest
 // $limit: integer=20 How many rows
 WITH COLLECT { MATCH (d:Dataset) WHERE $dataset IS NULL OR d.id = $dataset RETURN d } AS datasets
 WITH datasets, any(d IN datasets WHERE EXISTS { (:Open {dataset: d.id})-[:LATEST_RISK]->() }) AS live
 UNWIND datasets AS d
+CALL (d) {
+  MATCH (t:Schedule {dataset: d.id}) RETURN coalesce(min(t.scored_at), datetime()) AS now
+}
 CALL (d, live) {
   WITH * WHERE live MATCH (s:Open {dataset: d.id}) RETURN s
   UNION ALL WITH * WHERE NOT live MATCH (s:Stay {dataset: d.id}) RETURN s
 }
-MATCH (m:Model) WHERE m.id = coalesce($model, d.model, m.id)
+MATCH (m:Model {id: coalesce($model, d.model, d.scored_by)})
 MATCH (s)-[:LATEST_RISK]->(r)
 WHERE r.model = m.id AND r.horizon = coalesce($horizon, m.horizons[0])
-WITH s, r
-ORDER BY coalesce(r.probability, -1) DESC, s.id
+  // A risk within some hours expires with its task's last hour. Release 0.1.0 did not store when that is.
+  AND (NOT s:Open OR m.last_hour IS NULL OR r.horizon = 'hospital' OR r.probability IS NULL
+       OR now < coalesce(r.expires_at, s.admitted_at + duration({hours: m.last_hour + 1})))
+WITH s, r, coalesce(r.critical, []) AS critical
+ORDER BY size(critical) DESC, coalesce(r.probability, -1) DESC, s.id
 LIMIT $limit
-RETURN s.id AS stay, r.probability AS probability, r.horizon AS horizon, r.as_of AS as_of,
+RETURN s.id AS stay, r.probability AS probability, critical, r.horizon AS horizon,
+       coalesce(r.carried_from, r.as_of) AS as_of,
        coalesce(head([(s)-[:OUTCOME]->(o) | o.id]), CASE WHEN s:Open THEN 'open' ELSE 'unknown' END) AS status,
-       r.model AS model, r.reason AS reason, r.simulated AS simulated
+       r.model AS model, r.reason AS reason, r.warning AS warning, r.simulated AS simulated

@@ -1,7 +1,7 @@
 // Where did a score come from? Its run, model, training data and HPO release.
 // $stay: stay The stay, as dataset/source id
 // $at: time? The latest score by this time; by default, the latest of all
-// $model: model? By default the dataset's promoted model, or else the last that scored it
+// $model: model? By default the dataset's promoted model, or else the first that scored it
 // $horizon: horizon? Hours, or 'hospital'; by default the model's shortest
 MATCH (s:Stay {id: $stay}) MATCH (d:Dataset {id: s.dataset})
 MATCH (m:Model {id: coalesce($model, d.model, d.scored_by)})
@@ -11,7 +11,8 @@ CALL (m) {
   RETURN r ORDER BY r.as_of DESC LIMIT 1
 }
 OPTIONAL MATCH (run:Run {id: r.run})
-RETURN r.probability AS probability, r.as_of AS as_of, r.horizon AS horizon, r.data_age AS data_age, r.run AS run,
+RETURN r.probability AS probability, r.as_of AS as_of, r.carried_from AS carried_from,
+       r.horizon AS horizon, r.data_age AS data_age, r.run AS run,
        run.started_at AS run_started_at, m.id AS model, m.kind AS kind, m.task AS task, m.dataset AS trained_on_dataset,
        m.created_at AS trained_at, r.trained_on AS learned_from_this_patient, r.hpo_release AS hpo_release,
        r.simulated AS simulated

@@ -1,7 +1,7 @@
 // Whose risk rose most? Open stays, against their last score from some hours before their latest.
 // $dataset: dataset The dataset
 // $hours: integer=12 How far back to look
-// $model: model? By default the dataset's promoted model, or else the last that scored it
+// $model: model? By default the dataset's promoted model, or else the first that scored it
 // $horizon: horizon? Hours, or 'hospital'; by default the model's shortest
 // $limit: integer=20 How many rows
 MATCH (d:Dataset {id: $dataset})

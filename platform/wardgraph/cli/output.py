@@ -44,6 +44,9 @@ def _print_record(record: dict[str, Any]) -> None:
     for key, value in record.items():
         if key == "simulated":
             print("SIMULATED DATA: this says nothing about real patients.\n" if value else "", end="")
+        elif key == "warnings":
+            for warning in value:
+                print(f"WARNING: {_cell(warning)}")
         elif key not in nested and value not in (None, [], {}):
             print(f"{_label(key)}: {_cell(value)}")
     for key, value in nested.items():

@@ -18,11 +18,13 @@ from wardgraph_etl.datasets import require_dataset
 
 _STAYS_AT_ONCE = 200
 _TEXT, _TIME, _FLAG = pa.string(), pa.timestamp("ms", "UTC"), pa.bool_()
+_NAMES = pa.list_(_TEXT)
 _STAY = {"stay": _TEXT, "source_id": _TEXT, "patient": _TEXT}
 _RISKS = pa.schema(
     _STAY
     | {"model": _TEXT, "horizon": _TEXT, "as_of": _TIME, "probability": pa.float64(), "reason": _TEXT}
     | {"data_age": pa.float64(), "run": _TEXT, "trained_on": _FLAG, "simulated": _FLAG}
+    | {"critical": _NAMES, "warning": _TEXT, "carried_from": _TIME}
 )
 _MEMBERS = pa.schema(_STAY | {"start": _TIME, "end": _TIME, "outcome": _TEXT, "simulated": _FLAG})
 
@@ -57,17 +59,22 @@ def _write(path: Path, schema: pa.Schema, batches: Iterable[list[list[object]]])
     if (suffix := path.suffix.lower()) not in writers:
         raise InputError(f"{path} should end in .csv or .parquet.")
     count = 0
-    with drafted(path) as draft, writers[suffix](str(draft), schema) as writer:
+    written = _for_csv(schema.empty_table()).schema if suffix == ".csv" else schema
+    with drafted(path) as draft, writers[suffix](str(draft), written) as writer:
         for rows in filter(None, batches):
             table = pa.table(list(map(list, zip(*rows, strict=True))), schema=schema)
-            writer.write_table(_without_formulas(table) if suffix == ".csv" else table)
+            writer.write_table(_for_csv(table) if suffix == ".csv" else table)
             count += len(rows)
     return Export(path, count)
 
 
-def _without_formulas(table: pa.Table) -> pa.Table:
-    columns = [
-        compute.replace_substring_regex(column, FORMULA, r"'\1") if column.type == _TEXT else column
-        for column in table.columns
-    ]
-    return pa.table(columns, schema=table.schema)
+def _for_csv(table: pa.Table) -> pa.Table:
+    """Join lists with spaces, and keep a spreadsheet from running any text as a formula."""
+    columns = []
+    for column in table.columns:
+        if column.type == _NAMES:
+            column = compute.binary_join(column, " ")
+        if column.type == _TEXT:
+            column = compute.replace_substring_regex(column, FORMULA, r"'\1")
+        columns.append(column)
+    return pa.table(columns, names=table.column_names)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from wardgraph.arrays import Floats, Ints
+from wardgraph.coverage import Coverage
 from wardgraph.metrics import Bootstrap, interval
 from wardgraph.profiles import Spread
 from wardgraph.registry import Trained, read_model
@@ -28,7 +29,8 @@ class Monitoring:
     """`drift` has a row for the risk and for each input. `outcomes` has a row a horizon whose time has passed.
 
     `shift` is the population stability index. A row has `drifted` when that, less what chance would give with
-    so few stays, is over 0.25, or when its missing share has moved by as much.
+    so few stays, is over 0.25, or when its missing share has moved by as much. Where a typical score was made
+    with much of the model's input absent, the risk and each input that nobody had have drifted, however few the stays.
     """
 
     dataset: str
@@ -39,6 +41,7 @@ class Monitoring:
     stays: int
     drift: pd.DataFrame
     outcomes: pd.DataFrame
+    warnings: list[str]
 
 
 def monitor(graph: Graph, dataset: str, model: str | None = None, days: float = 30) -> Monitoring:
@@ -54,14 +57,18 @@ def monitor(graph: Graph, dataset: str, model: str | None = None, days: float = 
     stays = read_stays(graph, [row["stay"] for row in found[0]])
     points = [_points(stays, rows, trained.task.lookback) for rows in found]
     windows, risks, _ = points[0]
-    columns = zip(trained.model.features, windows.latest(trained.model.features).T, strict=True)
-    drift = [_drift("risk", trained.profile.risk, risks, windows.stay)]
-    drift += [_drift(feature, trained.profile.inputs[feature], values, windows.stay) for feature, values in columns]
+    latest = windows.latest(trained.model.features)
+    shortfall = Coverage(trained.profile).warning(float(np.median(np.isfinite(latest).sum(axis=1))))
+    drift = [_drift("risk", trained.profile.risk, risks, windows.stay, lacks_input=bool(shortfall))]
+    for feature, values in zip(trained.model.features, latest.T, strict=True):
+        is_lacking = bool(shortfall and np.isnan(values).all())
+        drift.append(_drift(feature, trained.profile.inputs[feature], values, windows.stay, is_lacking))
     outcomes = [row for k, own in enumerate(points) if (row := _outcomes(trained, stays, k, until, *own))]
     period = times.to_datetime(int(windows.as_of.min())), times.to_datetime(until)
     simulated = ward.simulated or trained.simulated
+    warnings = [f"A typical score was made from {shortfall}."] if shortfall else []
     return Monitoring(
-        dataset, trained.name, simulated, *period, len(stays), pd.DataFrame(drift), pd.DataFrame(outcomes)
+        dataset, trained.name, simulated, *period, len(stays), pd.DataFrame(drift), pd.DataFrame(outcomes), warnings
     )
 
 
@@ -78,7 +85,7 @@ def _points(stays: Stays, rows: list[dict[str, Any]], lookback: int) -> tuple[Wi
     )
 
 
-def _drift(name: str, trained: Spread, values: Floats, stay: Ints) -> dict[str, Any]:
+def _drift(name: str, trained: Spread, values: Floats, stay: Ints, lacks_input: bool) -> dict[str, Any]:
     now, stays = Spread.of(values, trained.edges), len(np.unique(stay[np.isfinite(values)]))
     before, after = np.array(trained.shares) + 0.01, np.array(now.shares) + 0.01
     shift = float((after - before) @ np.log(after / before)) if stays and trained.edges else np.nan
@@ -86,7 +93,7 @@ def _drift(name: str, trained: Spread, values: Floats, stay: Ints) -> dict[str, 
     moved = shift - 3 * len(trained.edges) / max(stays, 1) > _SHIFTED
     emptier = abs(now.missing - trained.missing) - 1 / len(np.unique(stay)) ** 0.5 > _SHIFTED
     missing = {"missing": now.missing, "missing_in_training": trained.missing}
-    return {"name": name, "shift": shift} | missing | {"drifted": bool(moved or emptier)}
+    return {"name": name, "shift": shift} | missing | {"drifted": bool(moved or emptier or lacks_input)}
 
 
 def _outcomes(

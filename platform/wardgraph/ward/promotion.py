@@ -1,26 +1,36 @@
 """Which model scores a dataset. A scheduler follows a change at its next tick."""
 
 from dataclasses import dataclass
+from statistics import median
 
 import pandas as pd
 
 from wardgraph.alerting import DEFAULT_RATE, threshold_for
+from wardgraph.coverage import Coverage
 from wardgraph.queries import query
 from wardgraph.registry import model_roles, read_model, read_profile
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
+from wardgraph_etl.cohorts import label_models
 from wardgraph_etl.datasets import find_dataset
+
+_STAYS_LOOKED_AT = 500
+_ABSENT_INPUTS_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Roles:
-    """`alert_threshold` is the risk, at the model's first horizon, that gave `alert_rate` alerts a patient-day."""
+    """`alert_threshold` is the risk, at the model's first horizon, that gave `alert_rate` alerts a patient-day.
+
+    `warnings` say why the promoted or the shadow model may not suit this dataset.
+    """
 
     dataset: str
     model: str | None
     shadow: str | None
     alert_rate: float | None
     alert_threshold: float | None
+    warnings: list[str]
 
 
 def list_models(graph: Graph) -> pd.DataFrame:
@@ -77,4 +87,38 @@ def _roles(graph: Graph, dataset: str) -> Roles:
     roles = model_roles(graph, dataset)
     model, rate = roles.get("model"), roles.get("alert_rate")
     threshold = threshold_for(read_profile(graph, model).alert_rates, rate) if model and rate else None
-    return Roles(dataset, model, roles.get("shadow"), rate, threshold)
+    shadow = roles.get("shadow")
+    warnings = []
+    for name in filter(None, [model, shadow]):
+        warnings += _hindsight_warnings(graph, name)
+        warnings += _input_warnings(graph, name, dataset)
+    return Roles(dataset, model, shadow, rate, threshold, warnings)
+
+
+def _hindsight_warnings(graph: Graph, model: str) -> list[str]:
+    label_models(graph)
+    models = list_models(graph).set_index("model")
+    if not models["hindsight"][model]:
+        return []
+    return [
+        f"Model {model!r} learned from cohort {models['cohort'][model]!r}, which was chosen with hindsight. "
+        "A ward cannot know who will belong to it, so the model's risks and test results may not hold there."
+    ]
+
+
+def _input_warnings(graph: Graph, model: str, dataset: str) -> list[str]:
+    """Judge the ward by its median stay. A ward with no measurements yet is judged risk by risk, once it has some."""
+    profile = read_profile(graph, model)
+    stays = graph.read("models/supplied", model=model, dataset=dataset, limit=_STAYS_LOOKED_AT)
+    if not stays:
+        return []
+    shortfall = Coverage(profile).warning(median(len(stay["features"]) for stay in stays))
+    if not shortfall:
+        return []
+    warning = f"For model {model!r}, a typical stay of {dataset!r} has {shortfall}."
+    supplied = {feature for stay in stays for feature in stay["features"]}
+    absent = [feature for feature in profile.inputs if feature not in supplied]
+    absent.sort(key=lambda feature: profile.inputs[feature].missing)
+    if absent:
+        warning += f" The commonest that it lacks are {', '.join(absent[:_ABSENT_INPUTS_NAMED])}."
+    return [warning]

@@ -10,10 +10,11 @@ import numpy as np
 import pandas as pd
 
 from wardgraph.arrays import Ints
-from wardgraph.registry import Trained, read_model
+from wardgraph.registry import Trained, model_roles, read_model
 from wardgraph.selection import select
 from wardgraph.splits import learned_from
 from wardgraph.stays import NEVER, Stays, read_stays
+from wardgraph.ward.promotion import promote_model
 from wardgraph.ward.scoring import Scorer
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError
@@ -94,8 +95,7 @@ def replay(
             stage = partial(_stage, rows, at)
             add(graph, Source(name, past.population, stage, past.relative, past.simulated), into, catalogue)
         if own is not None:
-            # MIMIC's dates lie in the next century.
-            scorer = scorer or Scorer(graph, into, trained.name, clock=lambda: NEVER)
+            scorer = scorer or _open_ward(graph, into, trained)
             result = scorer.tick(f"replay/{into}/{at}", at, [f"{into}/{key}" for key in source_ids[own]], at)
             new_risks, alerts, fed = new_risks + result.new_risks, alerts + result.alerts, at
             if number % 24 == 0:
@@ -103,6 +103,15 @@ def replay(
     period = times.to_datetime(int(due.index[0])), times.to_datetime(int(due.index[-1]))
     counts = len(stays), len(everyone) - len(stays), len(due)
     return Replay(into, trained.name, past.simulated or trained.simulated, *counts, *period, new_risks, alerts)
+
+
+def _open_ward(graph: Graph, ward: str, trained: Trained) -> Scorer:
+    """Make the model the new ward's own, so that it raises alerts. A simulated one cannot be, for real patients."""
+    may_be_promoted = read_datasets(graph)[ward].simulated or not trained.simulated
+    if may_be_promoted and not model_roles(graph, ward).get("model"):
+        promote_model(graph, trained.name, ward)
+    # MIMIC's dates lie in the next century.
+    return Scorer(graph, ward, trained.name, clock=lambda: NEVER)
 
 
 def _stagger(stays: Stays, ends: Ints, trained: Trained, beds: int, seed: int) -> Ints:

@@ -169,8 +169,11 @@ class _Service:
         following = self._timetable.after(at)
         late_after = following + min(max(following - at, 5 * SECOND), 5 * MINUTE)
         result = self._scorer.tick(run, at, "open" if at >= newest else "open then", late_after, self._member.deal)
-        facts = {name: getattr(result, name) for name in ("as_of", "model", "stays", "scored", "new_risks", "alerts")}
+        logged = ("as_of", "model", "stays", "scored", "critical", "few_inputs", "new_risks", "alerts")
+        facts = {name: getattr(result, name) for name in logged}
         log.info("Tick", extra={"facts": facts | (vars(result.inbox) if result.inbox else {})})
+        for warning in result.warnings:
+            log.warning(warning)
         self._count(result.model, at, result.new_risks)
         return True
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 from uuid import uuid4
 
-from wardgraph.alerting import DEFAULT_RATE, threshold_for
+from wardgraph.alerting import threshold_for
 from wardgraph.registry import model_name, model_roles, read_model
 from wardgraph.selection import Selection, select
 from wardgraph.ward.inbox import Inbox, Intake
@@ -34,7 +34,11 @@ _LATE_AFTER_SCORE = 90 * MINUTE
 
 @dataclass(frozen=True)
 class Scoring:
-    """`scored` and `not_scored` (by reason) count pairs of a stay and a time. Each has a risk a horizon."""
+    """`scored` and `not_scored` (by reason) count pairs of a stay and a time. Each has a risk a horizon.
+
+    `critical` counts the pairs that have a critical value, and `few_inputs` those scored with much of the model's
+    input absent.
+    """
 
     model: str
     shadow: str | None
@@ -45,9 +49,12 @@ class Scoring:
     stays: int
     scored: int
     not_scored: dict[str, int]
+    critical: int
+    few_inputs: int
     new_risks: int
     alerts: int
     inbox: Intake | None
+    warnings: list[str]
 
 
 def score(
@@ -87,6 +94,18 @@ class Order:
     threshold: float | None
     part: int = 0
     parts: int = 1
+
+
+@dataclass(frozen=True)
+class _Standing:
+    """What a model is to a ward. Its risks are stored whatever its standing.
+
+    Only a model that `is_promoted` raises alerts. One that `leads` is the promoted one or, with none, has no rival:
+    its ticks make the ward up to date. The board shows it, unless it is simulated and the patients are real.
+    """
+
+    is_promoted: bool
+    leads: bool
 
 
 class Scorer:
@@ -129,24 +148,48 @@ class Scorer:
             intake = self._inbox.take_in(graph, dataset) if self._inbox else None
             if at is None and which == "open":
                 at = times.now()
-            order, leads = self._order(run, at, which)
-            if late_after is not None and not leads:
-                log.warning("Model %s is not the promoted one, so it raises no alerts", order.model)
-            live, source = leads and late_after is not None, read_datasets(graph).get(dataset)
+            order, standing = self._order(run, at, which)
+            source = read_datasets(graph).get(dataset)
             # A new dataset waits for its first file.
             tally = (carry_out or self.carry_out)(order) if source or not self._inbox else Tally()
-            graph.write("models/scored_by", dataset=dataset, model=order.model, live=live)
+            trained = self._read(order.model)
+            if standing.leads and source and (source.simulated or not trained.simulated):
+                graph.write("models/scored_by", dataset=dataset, model=order.model)
             scored, unscored = tally.outcomes.pop("", 0), dict(tally.outcomes)
             results |= {name: value for name, value in vars(tally).items() if name != "outcomes"}
             results |= {"model": order.model, "shadow": order.shadow, "scored": scored, "reasons": json.dumps(unscored)}
             results |= {"unscored": sum(unscored.values())} | (asdict(intake) if intake else {})
-            if live:
+            if standing.leads and late_after is not None:
                 ward = {"schedule": schedule_key(dataset, self.cohort), "dataset": dataset, "cohort": self.cohort}
                 graph.write("runs/advance_schedule", **ward, at=at, run=run, late_after=late_after)
-        simulated = self._read(order.model).simulated or bool(source and source.simulated)
-        as_of = None if at is None else times.to_datetime(at)
-        counts = (tally.stays, scored, unscored, tally.new_risks, tally.alerts)
-        return Scoring(order.model, order.shadow, dataset, simulated, run, as_of, *counts, intake)
+        warnings = []
+        if at is not None and not standing.is_promoted:
+            warnings.append(
+                f"Model {order.model!r} is not promoted for {dataset!r}, so it raises no alerts. "
+                "`wardgraph model promote` chooses the model that does."
+            )
+        if tally.few_inputs:
+            warnings.append(
+                f"{tally.few_inputs} of the {scored} scores were made with much of the model's input absent. "
+                "`wardgraph monitor` shows which inputs."
+            )
+        return Scoring(
+            model=order.model,
+            shadow=order.shadow,
+            dataset=dataset,
+            simulated=trained.simulated or bool(source and source.simulated),
+            run=run,
+            as_of=None if at is None else times.to_datetime(at),
+            stays=tally.stays,
+            scored=scored,
+            not_scored=unscored,
+            critical=tally.critical,
+            few_inputs=tally.few_inputs,
+            new_risks=tally.new_risks,
+            alerts=tally.alerts,
+            inbox=intake,
+            warnings=warnings,
+        )
 
     def carry_out(self, order: Order) -> Tally:
         selection = select(self.graph, self.dataset, self.cohort)
@@ -163,17 +206,18 @@ class Scorer:
             log.warning("The shadow model failed. The run's shadow_error says why.")
         return tally
 
-    def _order(self, run: str, at: int | None, which: Which) -> tuple[Order, bool]:
-        """And whether its model stands for the ward. Another's risks are only stored."""
+    def _order(self, run: str, at: int | None, which: Which) -> tuple[Order, _Standing]:
+        """Choose the tick's models and its alert threshold."""
         roles = model_roles(self.graph, self.dataset)
         model, shadow = self._named or roles.get("model") or self.first_model, roles.get("shadow")
-        leads = roles.get("model") in (None, model) and model != shadow
+        on_the_board = roles.get("model") or roles.get("scored_by")
+        standing = _Standing(model == roles.get("model"), leads=on_the_board in (None, model) and model != shadow)
         threshold = None
-        if leads and at is not None:
-            threshold = threshold_for(self._read(model).profile.alert_rates, roles.get("alert_rate") or DEFAULT_RATE)
+        if standing.is_promoted and at is not None:
+            threshold = threshold_for(self._read(model).profile.alert_rates, roles["alert_rate"])
         if at is None or shadow == model:
             shadow = None
-        return Order(run, at, self._clock(), which, model, shadow, threshold), leads
+        return Order(run, at, self._clock(), which, model, shadow, threshold), standing
 
 
 def _stays(selection: Selection, order: Order) -> list[str]:

@@ -34,7 +34,12 @@ def status(graph: Graph, dataset: str | None = None) -> Status:
             find_dataset(graph, dataset)
         return Status(False, "Nothing has been scored live. Run `wardgraph schedule` or `wardgraph score`.", wards)
     late = sorted(set(wards["dataset"][~wards["up_to_date"]]))
-    return Status(not late, f"Scoring is late for {', '.join(late)}." if late else "Scoring is up to date.", wards)
+    if late:
+        return Status(False, f"Scoring is late for {', '.join(late)}.", wards)
+    summary = "Scoring is up to date."
+    if silent := sorted(set(wards["dataset"][~wards["raises_alerts"]])):
+        summary += f" No alerts are raised for {', '.join(silent)}, where no model is promoted."
+    return Status(True, summary, wards)
 
 
 def list_alerts(graph: Graph, dataset: str | None = None, every: bool = False) -> pd.DataFrame:

@@ -27,6 +27,7 @@ from wardgraph_cypher.errors import WardgraphError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.labels import LABELS
 from wardgraph_cypher.questions import library
+from wardgraph_etl.catalogue import read_catalogue
 
 _STATIC = Path(__file__).parent / "static"
 
@@ -77,6 +78,11 @@ def web_app(graph: Graph, patients: Patients, term_map: Callable[[], object]) ->
         """The alert threshold."""
         rate = model_roles(graph, dataset).get("alert_rate") or DEFAULT_RATE
         return _json({"threshold": threshold_for(read_profile(graph, model).alert_rates, rate)})
+
+    @app.get("/api/features")
+    def features() -> Response:
+        """Each feature's name, by its id."""
+        return _json({feature.id: feature.name for feature in read_catalogue(graph).values()})
 
     @app.get("/api/newest")
     def newest(dataset: str, model: str) -> Response:

@@ -36,6 +36,7 @@ class Patients:
         return {
             "stay": query(graph, "stay", stay=stay).iloc[0].to_dict(),
             "risks": graph.read("risks/of_stay", stay=stay, model=model),
+            "flagged": graph.read("risks/flagged", stay=stay, model=model),
             "phenotypes": query(graph, "phenotypes", stay=stay),
             "series": series,
         }

@@ -73,7 +73,8 @@ def test_a_row_waits_for_its_stay_and_a_closed_stay_leaves_the_ward(feed):
     feed.drop("outcomes.csv", f"stay_id,outcome,discharge time\n1,discharge,{ago(0)}\n")
     later = feed.tick()
     assert (later.stays, later.scored, later.inbox.files_waiting, feed.values()) == (1, 1, 0, [4.0])
-    assert wardgraph.query(feed.graph, "highest-risk", dataset=feed.dataset)["stay"].tolist() == [f"{feed.dataset}/2"]
+    listed = wardgraph.query(feed.graph, "highest-risk", dataset=feed.dataset, model="m")
+    assert listed["stay"].tolist() == [f"{feed.dataset}/2"]
 
 
 def test_half_written_files_wait(feed):

@@ -40,6 +40,7 @@ def test_a_replay_holds_back_the_future_and_gives_the_scores_of_a_backfill(graph
         assert one(graph, late, d=part.dataset) <= pd.Timestamp(start, tz="UTC").timestamp() * 1000
     result = wardgraph.replay(graph, name, f"{name}-ward", **options)
 
+    assert wardgraph.list_models(graph).set_index("model")["promoted_for"][name] == [result.dataset]
     replayed, backfilled = risks(graph, result.dataset), risks(graph, name).query("not trained_on")
     pd.testing.assert_frame_equal(replayed, backfilled, atol=1e-6)
     trained, stays = read_model(graph, name), select(graph, result.dataset).read()

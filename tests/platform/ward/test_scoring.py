@@ -103,14 +103,14 @@ def test_an_alert_is_raised_once_in_a_quiet_period_and_can_be_acknowledged(graph
     first = wardgraph.score(graph, "ward", at=now - 13 * HOUR)
     above = one(
         graph,
-        "RETURN COUNT { (:Open)-[:HAS_RISK]->(r {horizon: 24}) WHERE r.probability >= $t }",
+        "RETURN COUNT { (:Open)-[:HAS_RISK]->(r {horizon: 24}) WHERE r.probability >= $t OR r.critical <> [] }",
         t=roles.alert_threshold,
     )
     assert first.alerts == above > 0
     for hours_ago in (13, 12, 2, 0):
         wardgraph.score(graph, "ward", at=now - hours_ago * HOUR)
     alerts = wardgraph.list_alerts(graph, "ward")
-    gaps = alerts.sort_values("at").groupby("stay")["at"].diff().dropna()
+    gaps = alerts[alerts["critical"].map(len) == 0].sort_values("at").groupby("stay")["at"].diff().dropna()
     assert len(gaps) and gaps.min() >= 12 * HOUR
     wardgraph.acknowledge_alert(graph, alerts["id"][0])
     assert wardgraph.list_alerts(graph)["id"].tolist() == alerts["id"].tolist()[1:]

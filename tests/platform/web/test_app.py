@@ -52,7 +52,7 @@ def test_nothing_about_a_patient_is_served_without_the_token_or_to_another_host_
 def test_the_board_sorts_filters_acknowledges_follows_ticks_and_goes_back_in_time(app, ward):
     board, expected = app.locator("table.board tbody tr"), wardgraph.query(ward, "ward", dataset="ward")
     expect(board.locator("a")).to_have_text([stay.partition("/")[2] for stay in expected["stay"]])
-    expect(board.first).to_contain_text("Not scoredno measurements yet")
+    expect(app.locator("table.board tbody tr:not(.critical)").first).to_contain_text("Not scoredno measurements yet")
     expect(app.get_by_text("SIMULATED")).to_be_visible()
     assert "token" not in app.url
     app.get_by_role("button", name="Stay", exact=True).press("Enter")
@@ -137,6 +137,7 @@ def test_a_hostile_id_stays_text_on_every_page(app, ward):
     hostile, now = "<script>alert(1)</script>&#=cmd()", times.now() - times.HOUR
     value = {"stay": hostile, "item": "lactate", "measured_at": now, "value": 2.0}
     load_rows(ward, "odd", stays=[{"stay": hostile, "admitted_at": now}], measurements=[value])
+    rows(ward, "MATCH (d:Dataset {id: 'odd'}) SET d.simulated = true")
     wardgraph.score(ward, "odd", "m")
     app.reload()
     app.get_by_label("Dataset").select_option("odd")
@@ -144,6 +145,34 @@ def test_a_hostile_id_stays_text_on_every_page(app, ward):
     expect(app.locator("h1")).to_contain_text(hostile)
     app.get_by_role("link", name="Open in the graph").click()
     expect(app.get_by_label("Node")).to_contain_text(f"Stay: {hostile}")
+
+
+def test_the_board_and_the_patient_page_show_critical_values_and_what_to_know_of_the_model(app, ward):
+    admitted = times.now() - 3 * times.HOUR
+    stays = [{"stay": stay, "admitted_at": admitted} for stay in ("calm", "sugar")]
+    values = [("calm", "lactate", 7.0), ("sugar", "lactate", 1.1), ("sugar", "glucose", 20.0)]
+    measurements = [{"stay": s, "item": item, "measured_at": admitted, "value": value} for s, item, value in values]
+    load_rows(ward, "thin", stays=stays, measurements=measurements)
+    rows(ward, "MATCH (d:Dataset {id: 'thin'}), (m:Model) SET d.simulated = true, m.hindsight = true")
+    wardgraph.score(ward, "thin", "m")
+    app.reload()
+    app.get_by_label("Dataset").select_option("thin")
+    board = app.locator("table.board tbody tr")
+    expect(board.locator("a")).to_have_text(["sugar", "calm"])
+    expect(board.first).to_contain_text("Critical Glucose")
+    expect(board.first).to_contain_text("few inputs")
+    for notice in ("is not promoted", "chosen with hindsight", "2 of the 2 risks were made with much"):
+        expect(app.locator(".notice", has_text=notice)).to_be_visible()
+    rows(ward, "MATCH (m:Model) REMOVE m.hindsight")
+    app.get_by_role("button", name="With a critical value").click()
+    expect(board).to_have_count(1)
+
+    rows(ward, "MATCH (x:Series {stay: 'thin/sugar', feature: 'lactate'}) SET x.values = [5.0]")
+    app.get_by_role("link", name="sugar").click()
+    expect(app.locator(".notice.critical-values")).to_contain_text("Glucose")
+    expect(app.locator(".notice", has_text="only 1 of the model's 17 inputs")).to_be_visible()
+    expect(app.locator(".driver")).to_contain_text("1.1 mmol/L")
+    expect(app.locator(".attention")).to_have_count(0)
 
 
 def test_the_schema_page_is_current_and_true_of_a_full_graph(site, ward, pytestconfig, small_hpo, tmp_path):

@@ -4,7 +4,7 @@ CALL () {
 }
 WITH s, COLLECT {
   MATCH (r:Risk {stay: s.id, model: $model, horizon: $horizon})
-  WHERE r.as_of >= datetime({epochMillis: $since}) AND r.probability IS NOT NULL
+  WHERE r.as_of >= datetime({epochMillis: $since}) AND r.probability IS NOT NULL AND r.carried_from IS NULL
   RETURN [r.as_of.epochMillis, r.probability, toInteger(r.trained_on)]
 } AS risks
 WHERE size(risks) > 0

@@ -1,7 +1,8 @@
 MATCH (m:Model {id: $model}), (s:Stay {dataset: $dataset})
 WITH m, s ORDER BY s.admitted_at DESC, s.id
 WITH s, COLLECT {
-  MATCH (s)-[:HAS_RISK]->(r {model: $model, horizon: m.horizons[0]}) WHERE r.probability IS NOT NULL
+  MATCH (s)-[:HAS_RISK]->(r {model: $model, horizon: m.horizons[0]})
+  WHERE r.probability IS NOT NULL AND r.carried_from IS NULL
   RETURN r.probability ORDER BY r.as_of
 } AS risks
 WHERE size(risks) >= 3

@@ -8,6 +8,8 @@ RETURN s.dataset AS dataset, s.cohort AS cohort,
        s.scored_at AS scored_at, s.late_after AS late_after, s.timetable AS timetable,
        EXISTS { (l:Lease {id: s.id}) WHERE l.expires_at > datetime.realtime() } AS scheduler_running,
        last.model AS model, last.stays AS stays, last.unscored AS unscored, last.seconds AS seconds,
+       last.critical AS critical, last.few_inputs AS few_inputs,
+       EXISTS { (d:Dataset {id: s.dataset}) WHERE d.model IS NOT NULL } AS raises_alerts,
        last.files_waiting AS files_waiting, last.files_rejected AS files_rejected,
        COUNT { (r:Run {schedule: s.id}) WHERE r.status IN ['due', 'running', 'failed'] AND r.kind = 'tick' } AS ticks_owed,
        reduce(n = 0, ticks IN COLLECT { MATCH (r:Run {schedule: s.id, status: 'missed'}) RETURN r.ticks } | n + ticks)

@@ -11,15 +11,27 @@ function drivers(explanation, series) {
   const most = Math.max(...rows.map((row) => Math.abs(row.contribution)), 1e-9);
   return rows.map((row) => {
     const [own, width] = [series.find((s) => s.id === row.feature), `${(50 * Math.abs(row.contribution)) / most}%`];
+    const value = row.value == null ? "value not stored" : `${measure(row.value)} ${unitName(own?.unit)}`;
     return h("div.driver",
-      h("div", own?.name ?? row.feature, h("small", `${measure(row.value)} ${unitName(own?.unit)}`, row.term && [" · ", h("a", { href: link("explorer", { term: row.term }) }, row.name)])),
+      h("div", own?.name ?? row.feature, h("small", value, row.term && [" · ", h("a", { href: link("explorer", { term: row.term }) }, row.name)])),
       h("div.lever", h(row.contribution > 0 ? "i.raises" : "i.lowers", { style: { width } })),
       h("span.number", `${row.contribution > 0 ? "+" : "−"}${figure(Math.abs(row.contribution), 2)}`));
   });
 }
 
+/** The critical features of the risk at a time, and whether it was made from few inputs. */
+function flags(data, time) {
+  const flagged = data.flagged.find((risk) => risk.as_of === time);
+  if (!flagged) return [];
+  const names = flagged.critical.map((feature) => data.series.find((own) => own.id === feature)?.name ?? feature);
+  return [
+    names.length > 0 && h("p.notice.critical-values", h("b", `Critical at ${shortMoment(time)} `), names.map((name) => chip("critical", name))),
+    flagged.warning && h("p.notice", `This risk was made from ${flagged.warning}.`),
+  ].filter(Boolean);
+}
+
 function attention(cells) {
-  if (!cells) return h("p.muted", "Only KGDAL has an attention map.");
+  if (!cells) return h("p.muted", "Only KGDAL has an attention map, and only while the record still gives this score.");
   const most = Math.max(...cells.map((cell) => cell.attention));
   const rows = [...Map.groupBy(cells, (cell) => cell.group)].map(([group, own]) => [
     h("span", { title: group }, groupName(group)),
@@ -32,6 +44,7 @@ export default async function (ward, parameters) {
   const key = { stay: parameters.stay, model: ward.model };
   const [first, { threshold }] = await Promise.all([api("patient", key), ward.model ? api("scale", { dataset: ward.dataset, model: ward.model }) : {}]);
   const [scores, chart, why, looks, alike] = [h("div.tiles"), h("div"), h("div"), h("div"), h("div")];
+  const notices = h("div");
   let [data, lines, horizon, chosen] = [first, null, 0, parameters.at ? Date.parse(parameters.at) : null];
 
   const slider = h("input.full", {
@@ -49,6 +62,7 @@ export default async function (ward, parameters) {
     const [time, probability, reason] = points[index] ?? [null, null, "no score yet"];
     const at = time && new Date(time).toISOString();
     if (time) lines.mark(time);
+    notices.replaceChildren(...flags(data, time));
     Object.assign(slider, { max: points.length - 1, value: index, hidden: points.length < 2, ariaValueText: moment(time) });
     scores.replaceChildren(...data.risks.map((own, k) => h(`button.tile.${probability == null ? "none" : k ? "" : level(probability, threshold)}`, {
       "aria-pressed": String(k === horizon),
@@ -60,7 +74,7 @@ export default async function (ward, parameters) {
     if (reason) [why, looks].forEach((box) => box.replaceChildren(chip("none", `Not scored: ${reason}`)));
     else {
       const explanation = api("explain", { ...key, at, horizon: data.risks[horizon].horizon });
-      why.replaceChildren(later(explanation.then((found) => drivers(found, data.series))));
+      why.replaceChildren(later(explanation.then((found) => [...drivers(found, data.series), ...found.warnings.map((text) => h("small.old", text))])));
       looks.replaceChildren(later(explanation.then((found) => attention(found.attention))));
     }
     alike.replaceChildren(later(api("query/similar-stays", { stay: key.stay, at, limit: 6 }).then((rows) =>
@@ -92,10 +106,11 @@ export default async function (ward, parameters) {
     h("div.heading",
       h("div", h("h1", shortId(stay.stay), " ", outcome(stay.status)), h("p.muted", facts.filter(Boolean).join(" · "), " · ", h("a", { href: link("explorer", { stay: stay.stay }) }, "Open in the graph"))),
       scores),
+    notices,
     h("div.split",
       card("Timeline", "Click a time, or move the slider, to see the reasons for that score. Shaded bands are reference ranges.", slider, chart),
       h("div",
-        card("Drivers", "How far each measurement raises (+) or lowers (−) the log-odds of death.", why),
+        card("Drivers", "How far each measurement raises (+) or lowers (−) the log-odds of death, with the value that the score saw.", why),
         card("Attention", "Where the network looked, by group and time. It is not a reason for the score.", looks),
         card("Similar past patients", "By the phenotypes known at that time.", alike))));
   return { element, refresh, close: () => lines.close() };

@@ -20,12 +20,28 @@ function trend(row, threshold) {
     h("line", { x1: 6, x2: 126, y1: 29, y2: 29 }), h("path", { d: line(points) }), y != null && h("circle", { cx: x, cy: y, r: 2.6 }));
 }
 
+/** What a reader must know about the model before trusting the board. */
+function modelNotices(ward, models, rows) {
+  const scored = rows.filter((row) => row.probability != null);
+  const fewInputs = scored.filter((row) => row.warning);
+  const model = models.find((own) => own.model === ward.model);
+  const notices = [
+    !ward.promoted && `Model ${ward.model} is not promoted, so it raises no alerts. Run wardgraph model promote.`,
+    model?.hindsight && `Model ${ward.model} learned from cohort ${model.cohort}, which was chosen with hindsight. Its risks may not hold on a ward.`,
+    fewInputs.length > scored.length / 2 && `${fewInputs.length} of the ${scored.length} risks were made with much of the model's input absent.`,
+  ];
+  return notices.filter(Boolean).map((text) => h("p.notice", text));
+}
+
 export default async function (ward, parameters) {
-  if (!ward.model) throw new Error(`Dataset ${ward.dataset} has no risks yet. Run wardgraph score.`);
+  if (!ward.model) throw new Error(`Dataset ${ward.dataset} has no risks to show. Run wardgraph model promote and wardgraph score.`);
   const state = { rows: [], sort: "risk", down: true, text: "", only: "", shown: PAGE };
   const [summary, board, notice] = [h("div.tiles"), h("div.wide"), h("p.notice", { hidden: true })];
   const when = h("input", { type: "datetime-local", id: "when", onchange: () => go(when.value && `${when.value}Z`) });
   const go = (at) => (location.hash = link("ward", { dataset: ward.dataset, at }));
+  const aboutModel = h("div");
+  const featureNames = await api("features");
+  const criticalNames = (row) => row.critical.map((feature) => featureNames[feature] ?? feature);
   let at, threshold;
 
   async function refresh(latest) {
@@ -33,7 +49,11 @@ export default async function (ward, parameters) {
     const key = { dataset: ward.dataset, model: ward.model };
     const past = parameters.at ?? (ward.tick?.replay ? ward.tick.at : ward.open ? null : (await api("newest", key)).at);
     at = past && new Date(past).toISOString();
-    [state.rows, { threshold }] = await Promise.all([api("query/ward", { ...key, at, limit: MOST }), api("scale", key)]);
+    const [rows, scale, models] = await Promise.all([api("query/ward", { ...key, at, limit: MOST }), api("scale", key), api("query/models")]);
+    // The query's order is the ward's order of urgency, and the first risk column sorts by it.
+    state.rows = rows.map((row, place) => ({ ...row, urgency: -place }));
+    threshold = scale.threshold;
+    aboutModel.replaceChildren(...modelNotices(ward, models, rows));
     if (document.activeElement !== when) when.value = at?.slice(0, 16) ?? "";
     notice.hidden = !at && ward.tick?.late === false;
     notice.textContent = at ? `This is the ward as it was at ${moment(at)}.`
@@ -49,25 +69,31 @@ export default async function (ward, parameters) {
   const columns = () => [
     ["stay", "Stay", (r) => r.stay, (r) => [stayLink(r.stay, at), h("small", person(r))]],
     ["unit", "Unit", (r) => r.unit ?? "", (r) => [r.unit ?? "–", h("small", `Day ${Math.floor(r.hour_of_stay / 24) + 1}`)]],
-    ...ward.horizons.map((horizon, k) => [k ? `risk${k}` : "risk", horizonName(horizon), (r) => r.by_horizon[k] ?? (r.as_of ? 2 : -1), (r) => {
+    ...ward.horizons.map((horizon, k) => [k ? `risk${k}` : "risk", horizonName(horizon), (r) => (k ? r.by_horizon[k] ?? -1 : r.urgency), (r) => {
       if (r.probability == null) return k ? "–" : [chip("none", "Not scored"), h("small", r.reason)];
       if (k) return percent(r.by_horizon[k]);
       const age = ((at ? Date.parse(at) : Date.now()) - Date.parse(r.as_of)) / HOUR;
       return [h(`div.risk.${level(r.probability, threshold)}`, h("b", percent(r.probability)), h("i", h("i", { style: { width: `${100 * r.probability}%` } })),
-        r.probability >= threshold && chip("high", "High")), age > 2 && h("small.old", `scored ${span(age)} earlier`)];
+        r.probability >= threshold && chip("high", "High")),
+        age > 2 && h("small.old", `scored ${span(age)} earlier`),
+        r.warning && h("small.old", { title: `Made from ${r.warning}` }, "few inputs")];
     }]),
     ["trend", "Last 24 h", null, (r) => trend(r, threshold)],
     ["rise", "12 h change", (r) => rise(r) ?? 0, (r) => {
       const points = Math.round(100 * rise(r));
       return points ? h(points > 0 ? "span.up" : "span.down", `${points > 0 ? "▲" : "▼"} ${Math.abs(points)} pts`) : h("span.muted", rise(r) == null ? "–" : "steady");
     }],
-    ["drivers", "Raised by", null, (r) => r.raised_by.map((name) => chip("plain", name))],
+    ["drivers", "Critical, and raised by", null, (r) => [
+      r.critical.length > 0 && h("div.critical-values", h("b", "Critical "), criticalNames(r).map((name) => chip("critical", name))),
+      r.raised_by.map((name) => chip("plain", name)),
+    ]],
     ["age", "Newest data", (r) => r.data_age ?? Infinity, (r) => h(r.data_age > OLD_DATA ? "span.old" : "span", span(r.data_age))],
     ["alerts", "Alert", (r) => r.alerts.length, (r) => r.alerts.length > 0 && (at ? chip("high", "Alert") : h("button.alert", { onclick: () => acknowledge(r) }, "Acknowledge"))],
   ];
 
   const FILTERS = {
     "": ["Stays", () => true],
+    critical: ["With a critical value", (r) => r.critical.length > 0],
     high: ["At or above the alert threshold", (r) => r.probability >= threshold],
     rising: ["Up 5 points in 12 h", (r) => rise(r) >= 0.05],
     alerts: ["With an open alert", (r) => r.alerts.length > 0],
@@ -85,7 +111,7 @@ export default async function (ward, parameters) {
     const all = columns();
     const value = (all.find(([key]) => key === state.sort) ?? all[2])[2];
     const rows = state.rows
-      .filter((r) => FILTERS[state.only][1](r) && [r.stay, r.unit, ...r.raised_by].join(" ").toLowerCase().includes(state.text))
+      .filter((r) => FILTERS[state.only][1](r) && [r.stay, r.unit, ...criticalNames(r), ...r.raised_by].join(" ").toLowerCase().includes(state.text))
       .sort((a, b) => (value(a) > value(b) ? 1 : value(a) < value(b) ? -1 : 0) * (state.down ? -1 : 1));
     summary.replaceChildren(...Object.entries(FILTERS).map(([only, [title, test]]) =>
       h(`button.tile.${only}`, { "aria-pressed": String(state.only === only), onclick: () => change({ only }) },
@@ -93,7 +119,7 @@ export default async function (ward, parameters) {
     const head = all.map(([key, title, sortable]) => h("th", { "aria-sort": key === state.sort && (state.down ? "descending" : "ascending") },
       sortable ? h("button", { onclick: () => change({ sort: key, down: key !== state.sort || !state.down }) }, title) : title));
     board.replaceChildren(h("div",
-      h("table.board", h("thead", h("tr", head)), h("tbody", rows.slice(0, state.shown).map((r) => h("tr", all.map((column) => h("td", column[3](r))))))),
+      h("table.board", h("thead", h("tr", head)), h("tbody", rows.slice(0, state.shown).map((r) => h(r.critical.length ? "tr.critical" : "tr", all.map((column) => h("td", column[3](r))))))),
       !rows.length && h("p.muted", "No stays."),
       rows.length > state.shown && h("p", h("button", { onclick: () => change({ shown: state.shown + PAGE }) }, `Show more of ${rows.length}`)),
       state.rows.length === MOST && h("p.muted", `Only the first ${MOST} stays by risk are on this board.`)));
@@ -108,6 +134,6 @@ export default async function (ward, parameters) {
         h("input", { type: "search", placeholder: "Filter by stay, unit or driver", "aria-label": "Filter", oninput: (event) => change({ text: event.target.value.toLowerCase() }) }),
         h("button", { onclick: step(-6) }, "− 6 h"), h("label", { for: "when" }, "As of"), when,
         h("button", { onclick: step(6), disabled: !at }, "+ 6 h"), h("button", { onclick: () => go(null), disabled: !parameters.at }, "Latest"))),
-    notice, summary, h("section.card.flush", board));
+    notice, aboutModel, summary, h("section.card.flush", board));
   return { element, refresh };
 }
