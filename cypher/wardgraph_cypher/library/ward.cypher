@@ -33,8 +33,8 @@ END AS r
 WITH m, first, at, s, r, coalesce(r.critical, []) AS critical, CASE
   WHEN r IS NULL THEN -2
   // The model is not meant for these stays. Any other reason is missing data, which could hide any risk.
-  WHEN r.reason IN ['a child, and models are for adults', 'not in an ICU', "before the task's first hour",
-                    "past the task's last hour"] THEN -1
+  WHEN r.reason IN ['a child, and models are for adults', 'not in an ICU', 'not yet admitted to an ICU',
+                    "before the task's first hour", "past the task's last hour"] THEN -1
   ELSE coalesce(r.probability, 2)
 END AS priority
 ORDER BY size(critical) DESC, priority DESC, s.id LIMIT $limit

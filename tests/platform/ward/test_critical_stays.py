@@ -95,8 +95,9 @@ def test_critical_stays_lead_then_missing_data_then_risks_then_those_that_no_mod
 
 
 def test_the_ward_query_knows_each_reason_that_is_not_missing_data():
-    for reason in (eligibility.CHILD, eligibility.NOT_IN_ICU, eligibility.TOO_EARLY, eligibility.TOO_LATE):
-        assert reason in library()["ward"].cypher
+    reasons = {text for name, text in vars(eligibility).items() if name.isupper() and isinstance(text, str)}
+    unlisted = {reason for reason in reasons if reason not in library()["ward"].cypher}
+    assert unlisted == {eligibility.NO_DATA, eligibility.NO_INPUTS, eligibility.STALE}
 
 
 def test_each_feature_alerts_when_it_turns_critical_and_then_at_most_once_in_twelve_hours(unit):
