@@ -87,6 +87,7 @@ def stay_row(values=(), admitted_at=T0, ended_at=None, outcome=None, **rest):
     return {
         **dict.fromkeys(["age", "sex", "race", "height", "weight"]),
         **{"id": "d/1", "patient": "1", "admitted_at": admitted_at, "ended_at": ended_at, "outcome": outcome},
+        "icu_recorded": False,
         "units": [],
         "comorbidities": [],
         "series": [[feature, 0, *map(list, zip(*own, strict=True))] for feature, own in series.items()],

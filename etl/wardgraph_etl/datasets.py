@@ -18,6 +18,7 @@ class Dataset:
     mapping: str | None
     loading: bool
     deleting: bool
+    icu_recorded: bool = False
 
 
 def read_datasets(graph: Graph) -> dict[str, Dataset]:

@@ -14,7 +14,7 @@ from wardgraph_etl.account import Account, dataset_report, draw_up
 from wardgraph_etl.catalogue import Catalogue, read_catalogue, write_catalogue
 from wardgraph_etl.cleaning import clean
 from wardgraph_etl.cohorts import refresh_cohorts
-from wardgraph_etl.datasets import being_deleted, read_datasets
+from wardgraph_etl.datasets import Dataset, being_deleted, read_datasets
 from wardgraph_etl.ontology import require_ontology
 from wardgraph_etl.staging import Source, Staging, staging_area
 from wardgraph_etl.writing.series import write_series
@@ -64,7 +64,9 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
     """
     check_name("dataset", dataset)
     require_ontology(graph)
-    _refuse_mixing(graph, source, dataset)
+    existing = read_datasets(graph).get(dataset)
+    if existing:
+        _refuse_mixing(source, existing)
     with staging_area(dict(catalogue)) as staging:
         log.info("Reading %s", source.name)
         staging.settled = [row["feature"] for row in graph.read("datasets/settled", dataset=dataset)]
@@ -76,15 +78,21 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
         log.info("Writing to the graph")
         write_catalogue(graph, staging.catalogue)
         properties = {name: getattr(source, name) for name in ("population", "relative", "simulated")}
+        # A live feed may give units for only some stays, so a stay that it adds is never taken to have had no visit.
+        lists_visits = arrival is None and source.icu_recorded is not False
+        has_visits = bool(source.icu_recorded or staging.rows("FROM units WHERE reason IS NULL LIMIT 1"))
         [begun] = graph.write(
             "datasets/begin_load",
             dataset=dataset,
             properties=properties | {"source": source.name},
             mapping=source.mapping,
+            icu_recorded=existing.icu_recorded if existing else lists_visits and has_visits,
             run=run,
             live=arrival is not None,
             now=times.now(),
         )
+        if begun["icu_recorded"] and not lists_visits:
+            staging.db.execute("UPDATE kept_stays SET icu_recorded = false")
         write_stays(graph, staging, dataset, source.simulated, begun["repeat"])
         stays = [
             key_prefix(dataset) + row["stay"] for row in staging.rows("SELECT stay FROM kept_stays ORDER BY number")
@@ -98,13 +106,12 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
     return Loaded(run, stays, new, corrected, **found)
 
 
-def _refuse_mixing(graph: Graph, source: Source, dataset: str) -> None:
-    if existing := read_datasets(graph).get(dataset):
-        if existing.population != source.population:
-            held = existing.population if existing.source == source.name else existing.source
-            raise InputError(f"Dataset {dataset!r} holds {held} data, not {source.population}. Choose another name.")
-        if existing.deleting:
-            raise being_deleted(dataset)
+def _refuse_mixing(source: Source, existing: Dataset) -> None:
+    if existing.population != source.population:
+        held = existing.population if existing.source == source.name else existing.source
+        raise InputError(f"Dataset {existing.id!r} holds {held} data, not {source.population}. Choose another name.")
+    if existing.deleting:
+        raise being_deleted(existing.id)
 
 
 def _run_id(staging: Staging, dataset: str) -> str:

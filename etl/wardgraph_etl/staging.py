@@ -22,8 +22,9 @@ RELATIVE_ORIGIN = 946_684_800_000
 # Ids are the source's own. Times are epoch milliseconds.
 TABLES = {
     # `sex` is female or male. `race` is the source's own text. Height is in cm and weight in kg.
+    # `icu_recorded` is false for a stay whose ICU visits are not on record, in a source that has those of others.
     "stays": "stay TEXT, patient TEXT, admitted_at BIGINT, age DOUBLE, sex TEXT, race TEXT, "
-    "height DOUBLE, weight DOUBLE",
+    "height DOUBLE, weight DOUBLE, icu_recorded BOOLEAN",
     # `outcome` is death or discharge. With `date_only`, `ended_at` is the midnight that starts that date.
     "outcomes": "stay TEXT, outcome TEXT, ended_at BIGINT, date_only BOOLEAN",
     # `visit` tells apart visits that begin at the same moment.
@@ -108,8 +109,9 @@ class Source:
     """What is true of a whole source, and the function that stages its rows.
 
     The source's ids are in the catalogue under `vocabulary`, or else under `name`.
-    Two datasets with the same `population` give
-    the same person the same id, which is how a model recognises its training patients in either.
+    Two datasets with the same `population` give the same person the same id.
+    `icu_recorded` says whether the source lists every ICU visit, so that a stay with none was never in an ICU. If it
+    is None, a dataset's first load decides, by having any visit.
     """
 
     name: str
@@ -119,3 +121,4 @@ class Source:
     simulated: bool = False
     mapping: str | None = None
     vocabulary: str | None = None
+    icu_recorded: bool | None = None

@@ -13,6 +13,7 @@ NO_DATA = "no measurements yet"
 NO_INPUTS = "none of the model's inputs measured"
 STALE = "measurements too old"
 NOT_IN_ICU = "not in an ICU"
+BEFORE_ICU = "not yet admitted to an ICU"
 TOO_EARLY = "before the task's first hour"
 TOO_LATE = "past the task's last hour"
 CHILD = "a child, and models are for adults"
@@ -26,6 +27,7 @@ def reasons(windows: Windows, task: Task, features: Sequence[str] | None = None)
     empty = np.isinf(age)
     reason[empty] = np.where(np.isinf(windows[empty].data_age()), NO_DATA, NO_INPUTS)
     reason[windows.hours < task.first_hour] = TOO_EARLY
+    reason[np.isnan(windows.hours)] = BEFORE_ICU if task.hours_from == "icu" else TOO_EARLY
     if task.last_hour is not None:
         # The last hour lasts until the next begins, so an hourly tick falls within it whenever the stay started.
         reason[windows.hours >= task.last_hour + 1] = TOO_LATE

@@ -1,11 +1,14 @@
 """A stored model against the outcomes of patients that it has not learned from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from wardgraph.eligibility import reasons
+from wardgraph.arrays import Flags
+from wardgraph.counts import count_points, count_unscored
 from wardgraph.metrics import RANKING, Bootstrap, interval
 from wardgraph.registry import Trained, read_model
 from wardgraph.selection import select
@@ -15,23 +18,36 @@ from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 from wardgraph_etl.datasets import Dataset
 
+# The patients to evaluate on, the most trustworthy first.
+_PROTOCOLS = ("test", "unseen", "unverified", "validation")
+
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`metrics` has a row a horizon: n, deaths, AUROC and AUPRC with 95% intervals, calibration, and what was unscored.
+    """`metrics` has a row a horizon: its counts, AUROC and AUPRC with 95% intervals, and calibration.
 
-    `protocol` is "test" (patients set aside in training), "unseen" (patients that training never met) or
-    "validation" (scored by the members that they stopped and calibrated, so the figures are less trustworthy).
+    `protocol` says who was evaluated:
+
+    - "test": patients set aside in training.
+    - "unseen": patients that training never met.
+    - "unverified": patients that may or may not have been in training, so the figures may be far too good.
+    - "validation": patients used for early stopping and calibration, so the figures are optimistic.
+
+    `population_change` is None unless the model was trained on another kind of population than this one.
+    Every stay is in just one of the counts from `stays` to `stays_without_a_labelled_time`.
     """
 
     model: str
     dataset: str
     task: str
     label: str
+    population: str
+    population_change: str | None
     protocol: str
     simulated: bool
     stays: int
     stays_of_children: int
+    stays_never_in_icu: int
     stays_left_out: int
     stays_without_a_labelled_time: int
     missing_inputs: list[str]
@@ -44,42 +60,73 @@ def evaluate(graph: Graph, model: str, dataset: str | None = None, cohort: str |
     if dataset in (None, trained.dataset):
         cohort = cohort or trained.cohort
     selection = select(graph, dataset or trained.dataset, cohort)
-    return evaluate_study(trained, selection.dataset, Study.of(trained.task, selection.read(), selection.dataset.id))
+    study = Study.of(trained.task, selection.read(), selection.dataset.id)
+    return evaluate_study(trained, selection.dataset, study, cohort)
 
 
-def evaluate_study(trained: Trained, dataset: Dataset, study: Study) -> Evaluation:
-    stays, samples = study.stays, study.samples
-    roles = known_roles(trained.roles, dataset, stays).to_numpy(copy=True)
-    present = set(roles[samples.windows.stay])
+def evaluate_study(trained: Trained, dataset: Dataset, study: Study, cohort: str | None = None) -> Evaluation:
+    stays = study.stays
+    protocol, chosen = _choose_stays(trained, dataset, study)
+    rows = chosen[study.samples.windows.stay]
+    evaluated = len(np.unique(study.samples.windows.stay[rows]))
+    covered = ~stays.is_child & ~study.never_in_icu
+
+    population = trained.task.population(dataset.icu_recorded, cohort)
+    population_change = None
+    if trained.population is None:
+        population_change = "not known, since the dataset that the model was trained on has been deleted"
+    elif trained.population != population:
+        population_change = f"trained on {trained.population}; evaluated on {population}"
+
+    return Evaluation(
+        model=trained.name,
+        dataset=dataset.id,
+        task=trained.task.name,
+        label=trained.task.label,
+        population=population,
+        population_change=population_change,
+        protocol=protocol,
+        simulated=trained.simulated or dataset.simulated,
+        stays=evaluated,
+        stays_of_children=int(stays.is_child.sum()),
+        stays_never_in_icu=int((study.never_in_icu & ~stays.is_child).sum()),
+        stays_left_out=int((covered & ~chosen).sum()),
+        stays_without_a_labelled_time=int((covered & chosen).sum()) - evaluated,
+        missing_inputs=sorted({*trained.model.features, *trained.profile.statics} - {*stays.features, *stays.statics}),
+        metrics=_metrics(trained, study, rows, protocol),
+    )
+
+
+def _choose_stays(trained: Trained, dataset: Dataset, study: Study) -> tuple[str, Flags]:
+    """Find the best protocol that the dataset allows, and mark its stays."""
+    roles: NDArray[Any] = known_roles(trained.roles, dataset, study.stays).to_numpy()
+    labelled = roles[np.unique(study.samples.windows.stay)]
+    # A few patients who can be shown to be new would not stand for the many of whom that cannot be told.
+    if (labelled == "unverified").sum() > (labelled == "unseen").sum():
+        roles = np.where(roles == "unseen", "unverified", roles)
+        labelled = np.where(labelled == "unseen", "unverified", labelled)
+    present = set(labelled)
     if dataset.id != trained.dataset and "unseen" in present:
-        roles[roles == "test"], present = "unseen", present - {"test"}
-    protocol = next((role for role in ("test", "unseen", "validation") if role in present), None)
-    if protocol is None:
-        raise InputError(f"Model {trained.name!r} was trained on every patient of dataset {dataset.id!r}.")
-    samples = samples[roles[samples.windows.stay] == protocol]
-    scored = reasons(samples.windows, trained.task, trained.model.features) == ""
+        return "unseen", np.isin(roles, ["test", "unseen"])
+    for protocol in _PROTOCOLS:
+        if protocol in present:
+            return protocol, roles == protocol
+    raise InputError(f"Model {trained.name!r} was trained on every patient of dataset {dataset.id!r}.")
+
+
+def _metrics(trained: Trained, study: Study, rows: Flags, protocol: str) -> pd.DataFrame:
+    samples = study.samples[rows]
+    stay = samples.windows.stay
+    scored = study.scorable_by(trained.model, rows)[rows]
+    # Validation patients are scored by only the members that held them out.
     risks = trained.model.predict(samples.windows[scored], 0 if protocol == "validation" else None)
-    bootstrap, metrics = Bootstrap(stays.columns["patient"][samples.windows.stay[scored]]), []
+    bootstrap = Bootstrap(study.patient[rows][scored])
+    metrics = []
     for horizon, labels, risk in zip(trained.task.horizons, samples.labels.T, risks.T, strict=True):
-        row: dict[str, object] = {"horizon": horizon, "n": int(scored.sum()), "deaths": int(labels[scored].sum())}
+        row: dict[str, object] = {"horizon": horizon, **count_points(labels[scored], stay[scored])}
         for name, figure in bootstrap.measure(labels[scored], risk).items():
             row[name] = float(figure[0])
             if name in RANKING:
                 row[f"{name}_low"], row[f"{name}_high"] = interval(figure)
-        metrics.append(row | {"unscored": int((~scored).sum()), "unscored_deaths": int(labels[~scored].sum())})
-    evaluated, chosen = len(np.unique(samples.windows.stay)), int((roles == protocol)[~stays.is_child].sum())
-    children = int(stays.is_child.sum())
-    return Evaluation(
-        trained.name,
-        dataset.id,
-        trained.task.name,
-        trained.task.label,
-        protocol,
-        trained.simulated or dataset.simulated,
-        stays=evaluated,
-        stays_of_children=children,
-        stays_left_out=len(stays) - children - chosen,
-        stays_without_a_labelled_time=chosen - evaluated,
-        missing_inputs=sorted({*trained.model.features, *trained.profile.statics} - {*stays.features, *stays.statics}),
-        metrics=pd.DataFrame(metrics),
-    )
+        metrics.append(row | count_unscored(labels, stay, scored))
+    return pd.DataFrame(metrics)

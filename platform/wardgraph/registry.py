@@ -11,17 +11,24 @@ from wardgraph.critical import read_limits
 from wardgraph.models import model_class
 from wardgraph.models.base import Model
 from wardgraph.profiles import Profile
+from wardgraph.recognition.id_roster import IdRoster
+from wardgraph.recognition.roles import Origin
+from wardgraph.recognition.roster import Roster
 from wardgraph.tasks import Task
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_cypher.graph import Graph, Row
+from wardgraph_etl.datasets import read_datasets
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A model with what it predicts and whom it has seen. `roles` is from `splits.marked_roles`."""
+    """A model with what it predicts and whom it has seen. `splits.known_roles` reads `roles`.
+
+    `population` says in words whom it was trained on. It is None for a model of format 1 whose dataset is gone.
+    """
 
     name: str
     kind: str
@@ -29,9 +36,10 @@ class Trained:
     cohort: str | None
     simulated: bool
     task: Task
-    roles: dict[str, str]
+    roles: Roster | IdRoster
     model: Model
     profile: Profile
+    population: str | None = None
 
     def require_causal(self) -> None:
         if self.task.retrospective:
@@ -55,12 +63,14 @@ def name_taken(name: str) -> InputError:
 
 
 def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
+    assert isinstance(trained.roles, Roster), "only a model that was just trained is written"
     properties = {
         "kind": trained.kind,
         "dataset": trained.dataset,
         "cohort": trained.cohort,
         "simulated": trained.simulated,
         "task": trained.task.name,
+        "population": trained.population,
         "last_hour": trained.task.last_hour,
         "retrospective": trained.task.retrospective,
         "horizons": list(trained.task.horizons),
@@ -71,7 +81,7 @@ def write_model(graph: Graph, trained: Trained, report: dict[str, Any]) -> None:
     weights = {
         "format": FORMAT,
         "task": trained.task.model_dump_json(),
-        "roles": json.dumps(trained.roles),
+        "roles": trained.roles.save(),
         "profile": json.dumps(asdict(trained.profile)),
         "content": trained.model.save(),
     }
@@ -102,7 +112,20 @@ def read_model(graph: Graph, name: str | None, dataset: str | None = None) -> Tr
     model.limits = read_limits(graph)
     facts = {key: row[key] for key in ("name", "kind", "dataset", "cohort", "simulated")}
     profile = TypeAdapter(Profile).validate_json(row["profile"])
-    return Trained(**facts, task=task, roles=json.loads(row["roles"]), model=model, profile=profile)
+    if row["format"] == 1:
+        roles, population = _patients_of_format_1(graph, row, task)
+    else:
+        roles, population = Roster.load(bytes(row["roles"])), row["population"]
+    return Trained(**facts, task=task, roles=roles, model=model, profile=profile, population=population)
+
+
+def _patients_of_format_1(graph: Graph, row: Row, task: Task) -> tuple[Roster | IdRoster, str | None]:
+    """Format 1 does not say where its patients came from, but its dataset does if that is still in the graph."""
+    marks = json.loads(row["roles"])
+    dataset = read_datasets(graph).get(row["dataset"])
+    if dataset is None:
+        return IdRoster(marks, None, row["simulated"]), None
+    return IdRoster(marks, Origin.of(dataset), row["simulated"]), task.population(dataset.icu_recorded, row["cohort"])
 
 
 def read_profile(graph: Graph, name: str) -> Profile:

@@ -1,6 +1,5 @@
 """Who trains, who validates and who tests. Splits are by patient, across admissions."""
 
-import hashlib
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -9,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from wardgraph.arrays import Flags
+from wardgraph.recognition.id_roster import IdRoster
+from wardgraph.recognition.roster import Roster
 from wardgraph.stays import Stays
 from wardgraph.tasks import Task
 from wardgraph_cypher.errors import InputError
@@ -36,28 +37,17 @@ class Split:
     folds: int
 
 
-def marked_roles(roles: "pd.Series[str]", dataset: Dataset, stays: Stays) -> dict[str, str]:
-    """Roles under digests that are the same wherever the same patients are loaded."""
-    own = stays.table["patient"].map(roles)
-    return {m: role for marks in _marks(dataset, stays) for m, role in zip(marks, own, strict=True) if pd.notna(role)}
+def known_roles(roster: Roster | IdRoster, dataset: Dataset, stays: Stays) -> "pd.Series[str]":
+    """Each stay's patient's role in training a model: one of `ROLES`, "unseen", or "unverified" if it cannot be told.
+
+    Give it stays with their values, and as many at once as are to hand: they are evidence about each other.
+    """
+    return pd.Series(roster.roles_of(dataset, stays), dtype=object)
 
 
-def known_roles(marked: dict[str, str], dataset: Dataset, stays: Stays) -> "pd.Series[str]":
-    """Each stay's patient's role in training a model, or "unseen"."""
-    by_id, by_stay = (pd.Series([marked.get(mark) for mark in marks], dtype=object) for marks in _marks(dataset, stays))
-    return by_id.fillna(by_stay.groupby(stays.table["patient"]).transform("first")).fillna("unseen")
-
-
-def learned_from(marked: dict[str, str], dataset: Dataset, stays: Stays) -> Flags:
-    return known_roles(marked, dataset, stays).isin(["train", "validation"]).to_numpy()
-
-
-def _marks(dataset: Dataset, stays: Stays) -> list[list[str]]:
-    """A patient's id in a published source, and a stay's facts, by which a table that is loaded twice is known."""
-    facts = stays.table[["patient", "admitted_at", "ended_at", "age", "sex", "height", "weight"]]
-    ids = [f"{dataset.population}/{patient}" for patient in facts["patient"]]
-    texts = ["/".join("" if pd.isna(fact) else str(fact) for fact in row) for row in facts.to_numpy(object)]
-    return [[hashlib.sha256(text.encode()).hexdigest()[:20] for text in own] for own in (ids, texts)]
+def learned_from(roster: Roster | IdRoster, dataset: Dataset, stays: Stays) -> Flags:
+    """Mark the stays of the patients that a model is known to have been trained or calibrated on."""
+    return known_roles(roster, dataset, stays).isin(["train", "validation"]).to_numpy()
 
 
 def draw_test(died: "pd.Series[float]", share: float, seed: int) -> "pd.Series[str]":

@@ -15,11 +15,24 @@ from numpy.typing import NDArray
 from wardgraph.arrays import Flags, Floats, Ints, starts_of
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, Row
+from wardgraph_etl.datasets import read_datasets
 from wardgraph_etl.phenotypes import ADULT_AGE
 
 NEVER = np.iinfo(np.int64).max
 _READ_BATCH = 250
-_COLUMNS = ["id", "patient", "admitted_at", "ended_at", "outcome", "age", "sex", "race", "height", "weight"]
+_COLUMNS = [
+    "id",
+    "patient",
+    "admitted_at",
+    "ended_at",
+    "outcome",
+    "age",
+    "sex",
+    "race",
+    "height",
+    "weight",
+    "icu_recorded",
+]
 
 
 @dataclass(frozen=True)
@@ -61,6 +74,12 @@ class Stays:
         return self.table["ended_at"].to_numpy(np.int64)
 
     @cached_property
+    def icu_admitted_at(self) -> Ints:
+        """When each stay first entered an ICU, or NEVER. One whose visits are not on record counts from admission."""
+        first_visit = np.array([visits[0][0] if visits else NEVER for visits in self.units], np.int64)
+        return np.where(self.table["icu_recorded"].to_numpy(bool), first_visit, self.admitted_at)
+
+    @cached_property
     def is_open(self) -> Flags:
         return self.table["outcome"].isna().to_numpy() & (self.ended_at == NEVER)
 
@@ -90,8 +109,10 @@ def stay_ids(graph: Graph, dataset: str) -> list[str]:
 
 
 def read_stays(graph: Graph, ids: Sequence[str], values: bool = True) -> Stays:
+    with_icu_records = [dataset.id for dataset in read_datasets(graph).values() if dataset.icu_recorded]
     with _collector_paused():
-        return assemble(graph.read_batches("stays/read", ids, _READ_BATCH, values=values))
+        rows = graph.read_batches("stays/read", ids, _READ_BATCH, values=values, with_icu_records=with_icu_records)
+        return assemble(rows)
 
 
 @contextmanager

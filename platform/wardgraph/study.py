@@ -1,6 +1,7 @@
 """A task laid over a dataset: the labelled windows that models learn from and are judged on."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -27,9 +28,12 @@ def new_model(kind: str, task: Task, settings: dict[str, Any]) -> Model:
 
 @dataclass(frozen=True)
 class Study:
+    """`features` are those that the model may use. If there are none, it may use any."""
+
     task: Task
     stays: Stays
     samples: Samples
+    features: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, task: Task, stays: Stays, dataset: str) -> "Study":
@@ -46,8 +50,13 @@ class Study:
         samples = Samples(windows, task.labels(stays, windows))
         samples = samples[np.isfinite(samples.labels.sum(axis=1))]
         if not len(samples):
-            raise InputError(f"No closed stay of dataset {dataset!r} reaches a prediction time of {task.name!r}.")
-        return cls(task, stays, samples)
+            hint = " None has an ICU visit." if len(stays) and (task.clock_start(stays) == NEVER).all() else ""
+            raise InputError(f"No closed stay of dataset {dataset!r} reaches a prediction time of {task.name!r}.{hint}")
+        return cls(task, stays, samples, tuple(task.settings_for("all").get("features", ())))
+
+    def using(self, features: Sequence[str]) -> "Study":
+        """The same study for a model with these features. It can score only the windows that have some of them."""
+        return self if tuple(features) == self.features else replace(self, features=tuple(features))
 
     @cached_property
     def patient(self) -> NDArray[Any]:
@@ -56,8 +65,19 @@ class Study:
 
     @cached_property
     def scorable(self) -> Flags:
-        """The samples that have data. Where the task names features, others do not count."""
-        return reasons(self.samples.windows, self.task, self.task.settings_for("all").get("features")) == ""
+        """The samples that a ward would get a risk for. No others are learned from or judged on."""
+        return reasons(self.samples.windows, self.task, self.features or None) == ""
+
+    def scorable_by(self, model: Model, rows: Flags) -> Flags:
+        """Of the samples that `rows` marks, those that a fitted model can score from the features that it has met."""
+        scorable = rows.copy()
+        scorable[rows] = reasons(self.samples.windows[rows], self.task, model.features) == ""
+        return scorable
+
+    @cached_property
+    def never_in_icu(self) -> Flags:
+        """The stays that the task does not cover because they have no ICU visit."""
+        return self.task.clock_start(self.stays) == NEVER
 
     @cached_property
     def died(self) -> "pd.Series[float]":
@@ -81,4 +101,10 @@ class Study:
                 )
         fold = pd.Series(self.patient).map(split.fold).to_numpy(float)
         used = self.scorable & np.isfinite(fold)
-        return Folds(self.samples[used], fold[used].astype(np.int64), split.folds)
+        folds = Folds(self.samples[used], fold[used].astype(np.int64), split.folds)
+        if split.folds > 1:
+            return folds
+        # These validation patients teach the model no features, and it cannot score from those that only they have.
+        learned = folds.learned().windows.features_seen()
+        inputs = [feature for feature in learned if not self.features or feature in self.features]
+        return folds[reasons(folds.samples.windows, self.task, inputs) == ""]

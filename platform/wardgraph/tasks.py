@@ -28,6 +28,7 @@ class Task(Settings):
 
     name: str
     horizons: tuple[Horizon, ...] = Field(min_length=1, max_length=12)
+    hours_from: Literal["admission", "icu"] = "admission"
     on_the_clock: bool = False
     first_hour: int = Field(0, ge=0, le=_YEAR)
     step: int = Field(1, ge=1, le=_YEAR)
@@ -81,11 +82,29 @@ class Task(Settings):
     def is_timed(self) -> bool:
         return self.horizons != ("hospital",)
 
+    def population(self, icu_recorded: bool, cohort: str | None) -> str:
+        """Say in words whom the task covers in a dataset, and from when."""
+        adults = f"adults of cohort {cohort}" if cohort else "adults"
+        if not icu_recorded:
+            return f"{adults} in a source that records no ICU visits, with hours from admission"
+        if self.only_in_icu:
+            place = "in intensive care"
+        elif self.hours_from == "icu":
+            place = "in or after intensive care"
+        else:
+            place = "anywhere in hospital"
+        start = "ICU admission" if self.hours_from == "icu" else "hospital admission"
+        return f"{adults} {place}, with hours from {start}"
+
+    def clock_start(self, stays: Stays) -> Ints:
+        """Each stay's hour 0, or NEVER for one that the task does not cover."""
+        return stays.icu_admitted_at if self.hours_from == "icu" else stays.admitted_at
+
     def windows(self, stays: Stays) -> Windows:
         """Every prediction time of every stay. None reaches the stay's end or, in an open stay, the future."""
         if self.retrospective:
-            stay = np.flatnonzero(stays.ended_at != NEVER)
-            windows = Windows(stays, stay, stays.ended_at[stay] - 1, self.lookback)
+            stay = np.flatnonzero((stays.ended_at != NEVER) & (self.clock_start(stays) <= stays.ended_at))
+            windows = self._windows(stays, stay, stays.ended_at[stay] - 1)
         else:
             windows = self._regular_windows(stays)
         if stays.spans:
@@ -101,8 +120,8 @@ class Task(Settings):
         """
         as_of = np.full(len(stays), at)
         if self.last_hour is not None and not self.is_timed:
-            as_of = np.minimum(as_of, stays.admitted_at + self.last_hour * HOUR)
-        return Windows(stays, np.arange(len(stays)), as_of, self.lookback)
+            as_of = np.minimum(as_of, self._time_of(self.last_hour, stays))
+        return self._windows(stays, np.arange(len(stays)), as_of)
 
     def study_windows(self, stays: Stays) -> Windows:
         """The windows to train and evaluate on: all, or `random_windows` a stay, from `first_hour` long upwards."""
@@ -118,17 +137,29 @@ class Task(Settings):
             longest = np.clip(hours[rows[-1]].astype(int), 1, self.lookback)
             lengths.append(random.integers(np.minimum(max(self.first_hour, 1), longest), longest + 1))
         kept = np.concatenate(rows)
-        return Windows(stays, windows.stay[kept], windows.as_of[kept], self.lookback, np.concatenate(lengths) * 1.0)
+        return self._windows(stays, windows.stay[kept], windows.as_of[kept], np.concatenate(lengths) * 1.0)
+
+    def _windows(self, stays: Stays, stay: Ints, as_of: Ints, lengths: Floats | None = None) -> Windows:
+        return Windows(stays, stay, as_of, self.lookback, lengths, self.clock_start(stays))
+
+    def _time_of(self, hour: int, stays: Stays) -> Ints:
+        """When each stay reaches that hour, or NEVER."""
+        start = self.clock_start(stays)
+        return start + np.where(start == NEVER, 0, hour * HOUR)
 
     def _regular_windows(self, stays: Stays) -> Windows:
         step = self.step * HOUR
-        first = stays.admitted_at + self.first_hour * HOUR
+        covered = np.flatnonzero(self.clock_start(stays) != NEVER)
+        first = self._time_of(self.first_hour, stays)[covered]
         if self.on_the_clock:
             first = -(-first // step) * step
-        counts = np.maximum((self._last_times(stays) - first) // step + 1, 0)
-        stay = np.repeat(np.arange(len(stays)), counts)
-        as_of = first[stay] + (np.arange(len(stay)) - starts_of(counts)[stay]) * step
-        return Windows(stays, stay, as_of, self.lookback)
+        counts = np.maximum((self._last_times(stays)[covered] - first) // step + 1, 0)
+        stay = np.repeat(covered, counts)
+        steps_taken = np.arange(len(stay)) - np.repeat(starts_of(counts)[:-1], counts)
+        as_of = np.repeat(first, counts) + steps_taken * step
+        # An ICU visit can be on the books before its hospital admission is.
+        admitted = as_of >= stays.admitted_at[stay]
+        return self._windows(stays, stay[admitted], as_of[admitted])
 
     def labels(self, stays: Stays, windows: Windows) -> Floats:
         """Windows by horizons: 1 for a death in (t, t + horizon], 0 for none, NaN where that is not known."""
@@ -144,7 +175,7 @@ class Task(Settings):
         last = stays.ended_at - 1
         is_open = stays.is_open
         if self.last_hour is not None:
-            last = np.minimum(last, stays.admitted_at + self.last_hour * HOUR)
+            last = np.minimum(last, self._time_of(self.last_hour, stays))
         else:
             # With no end on record, stop once the data runs out.
             grace = np.where(is_open, int(self.stale_after * HOUR), 0)

@@ -13,10 +13,11 @@ from wardgraph.knowledge import Knowledge
 from wardgraph.models.samples import Samples
 from wardgraph.processes import is_first_process
 from wardgraph.profiles import profile
+from wardgraph.recognition.roster import Roster
 from wardgraph.registry import Trained, model_names, name_taken, write_model
 from wardgraph.results import to_json_value
 from wardgraph.selection import select
-from wardgraph.splits import Table, complete, draw_test, marked_roles, read_split
+from wardgraph.splits import Table, complete, draw_test, read_split
 from wardgraph.study import Study, new_model
 from wardgraph.tasks import Task, read_task
 from wardgraph_cypher.errors import InputError
@@ -62,7 +63,8 @@ def train(
     model.check(knowledge)
 
     log.info("Reading dataset %s", dataset)
-    study, seed = Study.of(task, selection.read(), dataset), model.settings.seed
+    study = Study.of(task, selection.read(), dataset).using(model.settings.features)
+    seed = model.settings.seed
     roles = draw_test(study.died, task.test if test is None else test, seed) if given is None else given
     chosen = complete(roles, study.died, task, seed)
     folds = study.folds(chosen)
@@ -72,10 +74,11 @@ def train(
         log.warning("The training patients have no values of %s", ", ".join(absent))
 
     yardstick = profile(model, task, folds, study.stays.statics)
-    by_mark = marked_roles(chosen.roles, source, study.stays)
-    trained = Trained(name, kind, dataset, cohort, source.simulated, task, by_mark, model, yardstick)
+    roster = Roster.of(chosen.roles, source, study.stays)
+    population = task.population(source.icu_recorded, cohort)
+    trained = Trained(name, kind, dataset, cohort, source.simulated, task, roster, model, yardstick, population)
     counts = study.counts(chosen).reset_index()
-    training = Training(name, kind, counts, model.describe(), evaluate_study(trained, source, study))
+    training = Training(name, kind, counts, model.describe(), evaluate_study(trained, source, study, cohort))
     if is_first_process():
         write_model(graph, trained, to_json_value(training))
         if kind == "hgm":

@@ -22,8 +22,8 @@ class Cut:
 
     Window i owns the values `starts[i]:starts[i + 1]`, grouped by feature and oldest first. They are the values
     measured within the look-back and, for each feature, its latest one from before that. The other fields hold
-    one entry a window. `numbers` are age, height, weight, Charlson score and hours since admission; `categories`
-    are sex, race and unit; `comorbidities` leaves out those that no stay has.
+    one entry a window. `numbers` are age, height, weight, Charlson score and hours on the task's clock;
+    `categories` are sex, race and unit; `comorbidities` leaves out those that no stay has.
     """
 
     starts: Ints
@@ -58,20 +58,32 @@ class Cut:
 class Windows:
     """Pairs of a stay and a time. Values are cut out a batch at a time, never all held at once."""
 
-    def __init__(self, stays: Stays, stay: Ints, as_of: Ints, lookback: float, lengths: Floats | None = None) -> None:
-        """`lengths`, for the KGDAL paper's windows, are hours within the look-back."""
+    def __init__(
+        self,
+        stays: Stays,
+        stay: Ints,
+        as_of: Ints,
+        lookback: float,
+        lengths: Floats | None = None,
+        clock_start: Ints | None = None,
+    ) -> None:
+        """`lengths`, for the KGDAL paper's windows, are hours within the look-back.
+
+        `clock_start` has, for each of `stays`, the time that its hours count from. By default that is its admission.
+        """
         self._stays = stays
         self.stay = stay
         self.as_of = as_of
         self.lookback = lookback
         self._lengths = lengths
+        self._clock_start = stays.admitted_at if clock_start is None else clock_start
 
     def __len__(self) -> int:
         return len(self.stay)
 
     def __getitem__(self, rows: Ints | Flags | slice) -> "Windows":
         lengths = None if self._lengths is None else self._lengths[rows]
-        return Windows(self._stays, self.stay[rows], self.as_of[rows], self.lookback, lengths)
+        return Windows(self._stays, self.stay[rows], self.as_of[rows], self.lookback, lengths, self._clock_start)
 
     @property
     def stay_ids(self) -> NDArray[Any]:
@@ -79,8 +91,9 @@ class Windows:
 
     @property
     def hours(self) -> Floats:
-        """Since admission."""
-        return (self.as_of - self._stays.admitted_at[self.stay]) / HOUR
+        """Hours since the clock started. Until it has they are NaN, since nobody yet knows when it will."""
+        start = self._clock_start[self.stay]
+        return np.where(start <= self.as_of, (self.as_of - start) / HOUR, np.nan)
 
     @property
     def is_child(self) -> Flags:

@@ -30,7 +30,9 @@ def test_the_command_writes_a_self_contained_report_and_its_json(ward, tmp_path)
     gap = pd.DataFrame(result["differences"]).set_index(["model", "less", "horizon"]).loc["lightgbm", "random", 24]
     assert gap["auroc"] == pytest.approx(auroc["lightgbm", 24] - auroc["random", 24]) and gap["auroc_low"] > 0
     points = pd.DataFrame(result["subgroups"]).query("model == 'mlp' and horizon == 24").groupby("by")["n"].sum()
-    assert points.to_dict() == dict.fromkeys(["age", "hour of stay", "sex", "unit"], result["protocols"][0]["points"])
+    assert points.to_dict() == dict.fromkeys(
+        ["age", "hour of stay", "race", "sex", "unit"], result["protocols"][0]["points"]
+    )
     assert sum(step["excluded"] for step in result["flow"]) + result["flow"][-1]["stays"] == 200
     alerts = result["alerts"][0]
     assert 0 < alerts["deaths_caught"] <= alerts["deaths"] and 0 < alerts["median_lead_hours"] <= 72

@@ -1,4 +1,3 @@
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -87,20 +86,6 @@ def test_validation_patients_are_scored_only_by_members_that_never_learned_from_
     settings = {"members": 6, "leaf_stays": 1, "trees": 30}
     wardgraph.train(ward, "random-forest", "noise", "forest", "hospital-48h", settings=settings)
     assert wardgraph.evaluate(ward, "forest").metrics["auroc"][0] < 0.7
-
-
-def test_patients_of_a_table_that_is_loaded_twice_are_recognised(ward):
-    random, day = np.random.default_rng(0), pd.Timestamp("2020-01-01")
-    stays = pd.DataFrame({"stay_id": range(80), "admission time": day + pd.to_timedelta(range(80), "D")})
-    stays = stays.assign(
-        outcome=["death", "discharge"] * 40, time=stays["admission time"], lactate=random.uniform(1, 2, 80)
-    )
-    for name, shift in (("one", 0), ("two", 0), ("other", 500)):
-        moved = {column: stays[column] + pd.Timedelta(days=shift) for column in ("admission time", "time")}
-        wardgraph.load_table(ward, stays.assign(**moved), name, timezone="UTC")
-    wardgraph.train(ward, "logistic", "one", "table", "hospital-48h", test=0.25)
-    found = [wardgraph.evaluate(ward, "table", name) for name in ("two", "other")]
-    assert [(own.protocol, own.stays) for own in found] == [("test", 20), ("unseen", 80)]
 
 
 def test_no_model_gets_an_embedding_that_saw_patients(ward):

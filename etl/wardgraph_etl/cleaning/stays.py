@@ -64,8 +64,10 @@ def _merge_admissions(staging: Staging) -> None:
     staging.db.execute(f"""
         CREATE TABLE admissions AS
         SELECT stay, coalesce(stored.patient, given.patient, stay) AS patient,
-            coalesce(stored.admitted_at, given.admitted_at) AS admitted_at, {", ".join(statics)}
-        FROM (SELECT stay, {firsts} FROM stays WHERE reason IS NULL GROUP BY stay) given FULL JOIN stored USING (stay)
+            coalesce(stored.admitted_at, given.admitted_at) AS admitted_at, {", ".join(statics)}, icu_recorded
+        FROM (
+            SELECT stay, {firsts}, bool_and(icu_recorded) AS icu_recorded FROM stays WHERE reason IS NULL GROUP BY stay
+        ) given FULL JOIN stored USING (stay)
     """)
     for name in ("patient", "admitted_at", *statics):
         differs = f"EXISTS (FROM admissions a WHERE a.stay = stays.stay AND a.{name} <> stays.{name})"

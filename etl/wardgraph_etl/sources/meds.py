@@ -20,6 +20,7 @@ _OPTIONAL = {
     "race": "TEXT",
     "known_time": "TIMESTAMP",
     "undated": "BOOLEAN",
+    "icu_recorded": "BOOLEAN",
 }
 _OF_THE_STAY = "kind IN ('HOSPITAL_DISCHARGE', 'ICU_DISCHARGE', 'MEDS_BIRTH', 'MEDS_DEATH', 'GENDER', 'RACE')"
 _IS_CODE = "kind IN ('DIAGNOSIS', 'PROCEDURE') AND part2 = 'ICD'"
@@ -29,6 +30,7 @@ class _Exported(BaseModel):
     population: str | None = None
     relative: bool = False
     simulated: bool = False
+    icu_recorded: bool | None = None
 
 
 class _Metadata(BaseModel):
@@ -44,7 +46,10 @@ def meds(folder: Path, dataset: str) -> Source:
         raise InputError(f"{path} is damaged: it should hold one JSON object, with dataset_name as text.") from None
     name, own = metadata.dataset_name or dataset, metadata.wardgraph
     population = own.population or ("mimic4" if name == "MIMIC-IV" else f"meds/{name}")
-    return Source("meds", population, partial(_stage, folder), own.relative, own.simulated, vocabulary="mimic4")
+    stage = partial(_stage, folder)
+    return Source(
+        "meds", population, stage, own.relative, own.simulated, vocabulary="mimic4", icu_recorded=own.icu_recorded
+    )
 
 
 def _stage(folder: Path, staging: Staging) -> None:
@@ -56,7 +61,7 @@ def _stage(folder: Path, staging: Staging) -> None:
     staging.db.execute("""
         CREATE TABLE events (
             patient TEXT, visit TEXT, time BIGINT, known_at BIGINT, undated BOOLEAN, code TEXT, kind TEXT, part2 TEXT,
-            part3 TEXT, value DOUBLE, race TEXT, file TEXT, line BIGINT
+            part3 TEXT, value DOUBLE, race TEXT, icu_recorded BOOLEAN, file TEXT, line BIGINT
         )
     """)
     for shard in shards:
@@ -79,8 +84,8 @@ def _read_shard(staging: Staging, shard: Path, name: str) -> None:
         staging.db.execute(f"""
             INSERT INTO events
             SELECT subject_id, hadm_id, epoch_ms(time), epoch_ms(known_time), undated, code, split_part(code, '//', 1),
-                split_part(code, '//', 2), split_part(code, '//', 3), numeric_value::TEXT, race, {quoted(name)},
-                file_row_number + 1
+                split_part(code, '//', 2), split_part(code, '//', 3), numeric_value::TEXT, race, icu_recorded,
+                {quoted(name)}, file_row_number + 1
             FROM ({plain}, file_row_number AS file_row_number{absent} FROM {rows})
         """)
     except (duckdb.InterruptException, duckdb.OutOfMemoryException):
@@ -101,7 +106,8 @@ def _stage_stays(staging: Staging) -> None:
         SELECT a.*, coalesce(a.visit, a.patient || '@' || strftime(epoch_ms(a.time), '%Y%m%dT%H%M')) AS stay,
             arg_min(d.time, d.time) AS left_at, arg_min(d.part2, d.time) AS fate, bool_or(d.undated) AS is_undated
         FROM (
-            SELECT patient, visit, time, race, file, line, lead(time) OVER (PARTITION BY patient ORDER BY time) AS next
+            SELECT patient, visit, time, race, icu_recorded, file, line,
+                lead(time) OVER (PARTITION BY patient ORDER BY time) AS next
             FROM events WHERE kind = 'HOSPITAL_ADMISSION'
         ) a
         LEFT JOIN (FROM events WHERE kind = 'HOSPITAL_DISCHARGE') d ON d.patient = a.patient
@@ -110,7 +116,7 @@ def _stage_stays(staging: Staging) -> None:
 
         INSERT INTO stays BY NAME
         SELECT stay, patient, time AS admitted_at, date_sub('year', epoch_ms(born), epoch_ms(time)) AS age, sex,
-            coalesce(race, stated_race) AS race, file, line
+            coalesce(race, stated_race) AS race, icu_recorded, file, line
         FROM visits JOIN people USING (patient) LEFT JOIN (
             SELECT patient, time, min(part2) AS stated_race FROM events WHERE kind = 'RACE' GROUP BY ALL
         ) USING (patient, time);

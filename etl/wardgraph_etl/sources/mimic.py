@@ -10,11 +10,11 @@ _REQUIRED = ["patients", "admissions", "icustays", "chartevents", "labevents"]
 
 
 def mimic3(folder: Path) -> Source:
-    return Source("mimic3", "mimic3", partial(_stage_mimic3, folder))
+    return Source("mimic3", "mimic3", partial(_stage_mimic3, folder), icu_recorded=True)
 
 
 def mimic4(folder: Path) -> Source:
-    return Source("mimic4", "mimic4", partial(_stage_mimic4, folder))
+    return Source("mimic4", "mimic4", partial(_stage_mimic4, folder), icu_recorded=True)
 
 
 def _stage_mimic3(folder: Path, staging: Staging) -> None:

@@ -103,7 +103,9 @@ def _stage_records(staging: Staging, records: dict[str, str]) -> None:
             max(value) FILTER (item = 'Age') AS age,
             CASE max(value) FILTER (item = 'Gender') WHEN 0 THEN 'female' WHEN 1 THEN 'male' END AS sex,
             max(value) FILTER (item = 'Height') AS height,
-            max(value) FILTER (item = 'Weight') AS weight
+            max(value) FILTER (item = 'Weight') AS weight,
+            -- Every record is of an ICU stay, even one that does not say which unit.
+            count(*) FILTER (item = 'ICUType' AND value IN (1, 2, 3, 4)) > 0 AS icu_recorded
         FROM descriptors GROUP BY stay, file
     """)
     staging.db.execute(

@@ -31,7 +31,7 @@ def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool, r
             derive_episodes(now_adults, list(staging.catalogue.values()), transaction)
 
     batches = staging.db.sql("""
-        SELECT stay, patient, admitted_at, closes, outcome, ended_at, visits,
+        SELECT stay, patient, admitted_at, closes, outcome, ended_at, visits, icu_recorded,
             {age: age, sex: sex, race: race, height: height, weight: weight} AS statics
         FROM kept_stays LEFT JOIN (
             SELECT stay, list({unit: unit, id: coalesce(visit, 0), entered_at: entered_at, left_at: left_at}) AS visits

@@ -27,7 +27,7 @@ def demo(json: Json = False) -> None:
     if json:
         return show(result, json)
     print("\nSIMULATED patients: these figures say nothing about real ones.\n\nOn the held-out test patients")
-    show(result.evaluation.metrics[["horizon", "n", "deaths", "auroc", "auprc"]], json)
+    show(result.evaluation.metrics[["horizon", "n", "positives", "deaths", "auroc", "auprc"]], json)
     print("\nHighest risk of death within 24 hours, on the ward now")
     show(result.highest_risk[["stay", "probability", "as_of", "reason"]].dropna(axis=1, how="all"), json)
     print(f"""
@@ -98,6 +98,7 @@ def compare(
     options["settings"] = typed_pairs(settings) | given(device=device)
     with wardgraph.connect() as graph:
         result = wardgraph.compare(graph, dataset, task=task, cohort=cohort, report=report, **options)
-    shown = ["task", "model", "horizon", "n", "deaths", "auroc", "auroc_low", "auroc_high", "auprc", "brier"]
+    shown = ["task", "model", "horizon", "n", "positives", "deaths"]
+    shown += ["auroc", "auroc_low", "auroc_high", "auprc", "brier"]
     summary = {name: getattr(result, name) for name in ("simulated", "protocols", "refused")}
     show(result if json else summary | {"metrics": result.metrics[shown], "report": report}, json)

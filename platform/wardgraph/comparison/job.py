@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,10 @@ import numpy as np
 import pandas as pd
 
 from wardgraph.alerting import DEFAULT_RATE
+from wardgraph.arrays import Flags
 from wardgraph.comparison.tables import Judge
 from wardgraph.comparison.trials import Design, run_trial, tested
+from wardgraph.counts import count_unscored
 from wardgraph.files import drafted, require_folder
 from wardgraph.knowledge import Knowledge
 from wardgraph.models import KINDS, model_class
@@ -97,7 +100,8 @@ def compare(
     }
     for variant in [task.with_lookback(hours) for hours in task.compared_lookbacks] or [task]:
         study = Study.of(variant, stays, dataset)
-        for name, found in _compare(study, design, own_settings, knowledge, alert_rate, steps).items():
+        population = variant.population(selection.dataset.icu_recorded, cohort)
+        for name, found in _compare(study, population, design, own_settings, knowledge, alert_rate, steps).items():
             rows[name] += [{"task": variant.name} | row for row in found]
     if not rows["metrics"]:
         raise InputError(rows["refused"][-1]["reason"])
@@ -115,42 +119,49 @@ def compare(
 
 def _compare(
     study: Study,
+    population: str,
     design: Design,
     settings: dict[str, dict[str, Any]],
     knowledge: Knowledge,
     alert_rate: float,
     cohort_steps: list[Any],
 ) -> dict[str, list[dict[str, Any]]]:
+    used = {kind: new_model(kind, study.task, own).settings for kind, own in settings.items()}
+    study = study.using(_features_of_any([own.features for own in used.values()]))
     protocol, splits = design.splits(study)
     chosen = tested(study, splits)
-    scored, labels = chosen & study.scorable, study.samples.labels[:, -1]
-    flow = _flow(study, chosen, cohort_steps)
+
+    # Each model learns from the windows that it can score, as in `train`. All are judged on those that all can score.
+    by_features = {own.features: study.using(own.features) for own in used.values()}
+    scorable = np.logical_and.reduce([own.scorable for own in by_features.values()])
+    labels = study.samples.labels[:, -1]
     try:
-        for split in splits:
-            study.folds(split)
-        if not 0 < labels[scored].sum() < scored.sum():
+        for own_study, split in product(by_features.values(), splits):
+            own_study.folds(split)
+        if len(np.unique(labels[chosen & scorable])) < 2:
             raise InputError("The test patients need both deaths and survivors with data.")
     except InputError as error:
-        return {"refused": [{"reason": str(error)}], "flow": flow}
-    trials = {
-        kind: run_trial(kind, partial(new_model, kind, study.task, own), study, splits, knowledge, alert_rate)
-        for kind, own in settings.items()
-    }
-    judge = Judge(study, chosen, trials)
-    used = {kind: new_model(kind, study.task, own).settings for kind, own in settings.items()}
+        return {"refused": [{"reason": str(error)}], "flow": _flow(study, scorable, chosen, cohort_steps)}
+
+    trials = {}
+    for kind, own in settings.items():
+        new = partial(new_model, kind, study.task, own)
+        trials[kind] = run_trial(kind, new, by_features[used[kind].features], splits, knowledge, alert_rate)
+    scored = np.logical_and.reduce([trial.scored for trial in trials.values()])
+    judge = Judge(study, chosen, scored, trials)
     facts = {
         "label": study.task.label,
+        "population": population,
         "protocol": protocol,
         "preprocessing": " and ".join(sorted({own.preprocessing for own in used.values()})),
         "patients": len(set(study.patient[scored])),
         "points": int(scored.sum()),
         "prevalence": study.samples.labels[scored].mean(0).tolist(),
-        "unscored": int((chosen & ~scored).sum()),
-        "unscored_deaths": int(labels[chosen & ~scored].sum()),
+        **count_unscored(labels[chosen], study.samples.windows.stay[chosen], scored[chosen]),
     }
     return {name: list(getattr(judge, name)()) for name in _JUDGED} | {
         "protocols": [facts],
-        "flow": flow,
+        "flow": _flow(study, scored | (scorable & ~chosen), chosen, cohort_steps),
         "epochs": [{"model": kind} | epoch for kind, trial in trials.items() for epoch in trial.epochs],
         "models": [
             {"model": kind, "training_seconds": trial.seconds} | {"settings": used[kind].model_dump_json()}
@@ -159,13 +170,26 @@ def _compare(
     }
 
 
-def _flow(study: Study, chosen: Any, cohort_steps: list[Any]) -> list[dict[str, Any]]:
+def _features_of_any(choices: list[tuple[str, ...]]) -> tuple[str, ...]:
+    """Join the models' choices of features. An empty choice stands for every feature."""
+    return tuple(dict.fromkeys(chain.from_iterable(choices))) if all(choices) else ()
+
+
+def _flow(study: Study, scorable: Flags, chosen: Flags, cohort_steps: list[Any]) -> list[dict[str, Any]]:
     """The cohort's exclusions, then the task's."""
-    table, stay, flow = study.stays.table, study.samples.windows.stay, list(cohort_steps)
-    steps = {} if flow else {"all stays": np.arange(len(table))}
-    steps |= {"a child": np.flatnonzero(~study.stays.is_child)}
-    steps |= {"no labelled prediction time": stay, "no data in any window": stay[study.scorable]}
-    for step, kept in (steps | {"not a test patient": stay[study.scorable & chosen]}).items():
+    table = study.stays.table
+    stay = study.samples.windows.stay
+    is_adult = ~study.stays.is_child
+    flow = list(cohort_steps)
+    kept_after = {} if flow else {"all stays": np.arange(len(table))}
+    kept_after |= {
+        "a child": np.flatnonzero(is_adult),
+        "never in an ICU": np.flatnonzero(is_adult & ~study.never_in_icu),
+        "no labelled prediction time": stay,
+        "no data in any window": stay[scorable],
+        "not a test patient": stay[scorable & chosen],
+    }
+    for step, kept in kept_after.items():
         own = table.iloc[np.unique(kept)]
         counts = {
             "stays": len(own),

@@ -11,6 +11,7 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from wardgraph.alerting import patient_days, raised
 from wardgraph.arrays import Flags, Floats
 from wardgraph.comparison.trials import Trial
+from wardgraph.counts import count_points
 from wardgraph.metrics import CALIBRATION, CALLS, RANKING, Bootstrap, with_intervals
 from wardgraph.study import Study
 from wardgraph_cypher.times import HOUR
@@ -24,10 +25,12 @@ _PAIRED = (*RANKING, *CALIBRATION[:3], *CALLS)
 
 
 class Judge:
-    """`tested` marks the study's samples of test patients. Those that could not be scored count only as misses."""
+    """`tested` marks the samples of test patients, and `rows` those of them that every model scored.
 
-    def __init__(self, study: Study, tested: Flags, trials: dict[str, Trial]) -> None:
-        rows = tested & study.scorable
+    The others count only as misses.
+    """
+
+    def __init__(self, study: Study, tested: Flags, rows: Flags, trials: dict[str, Trial]) -> None:
         self._deaths = len(np.unique(study.samples.windows.stay[tested & (study.samples.labels[:, -1] > 0)]))
         self._study, self._rows, self._trials = study, rows, trials
         self._samples, self._patient = study.samples[rows], study.patient[rows]
@@ -39,7 +42,7 @@ class Judge:
 
     def metrics(self) -> Iterator[Row]:
         for key, labels, *_ in self._columns():
-            counts = {"n": len(labels), "deaths": int(labels.sum())}
+            counts = count_points(labels, self._samples.windows.stay)
             yield key | counts | with_intervals(self._figures[key["model"], key["horizon"]])
 
     def differences(self) -> Iterator[Row]:
@@ -52,11 +55,13 @@ class Judge:
 
     def subgroups(self) -> Iterator[Row]:
         windows = self._samples.windows
-        age, sex = (self._study.stays.columns[name][windows.stay] for name in ("age", "sex"))
+        facts = self._study.stays.columns
+        age = facts["age"][windows.stay]
         unit = pd.Series(windows.units()).fillna("none")
         groupings = {
             "age": pd.cut(age, [0, 45, 65, 80, np.inf], False, ["under 45", "45 to 64", "65 to 79", "80 or over"]),
-            "sex": sex,
+            "sex": facts["sex"][windows.stay],
+            "race": facts["race"][windows.stay],
             "unit": unit.where(unit.isin(unit.value_counts().index[:_MOST_UNITS]), "other units"),
             "hour of stay": pd.cut(
                 windows.hours, [0, 24, 72, 168, np.inf], False, ["0 to 23", "24 to 71", "72 to 167", "168 or later"]
@@ -71,7 +76,7 @@ class Judge:
                 for key, labels, risks, _ in columns:
                     figures = bootstrap.measure(labels[own], risks[own])
                     shown = with_intervals({name: figures[name] for name in (*RANKING, "brier", "mean_risk")})
-                    yield key | group | {"n": int(own.sum()), "deaths": int(labels[own].sum())} | shown
+                    yield key | group | count_points(labels[own], windows.stay[own]) | shown
 
     def alerts(self) -> Iterator[Row]:
         """A death is caught by an alert within the longest horizon before it. Lead time is from the first such."""

@@ -63,7 +63,7 @@ class Design:
 
 @dataclass
 class Trial:
-    """One model's verdicts on a study's samples. Those that no split tests stay NaN.
+    """One model's verdicts on a study's samples. Those that no split tests, or that it cannot score, stay NaN.
 
     `called` is samples by horizons by `MIXES`. `alerting` marks risks above their split's alert threshold.
     """
@@ -73,6 +73,10 @@ class Trial:
     alerting: Flags
     seconds: float = 0.0
     epochs: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def scored(self) -> Flags:
+        return np.isfinite(self.risks[:, 0])
 
 
 def tested(study: Study, splits: list[Split]) -> Flags:
@@ -91,7 +95,7 @@ def run_trial(
         model = new().fit(folds, knowledge)
         trial.seconds += time.perf_counter() - start
         trial.epochs = trial.epochs or model.describe().get("epochs", [])
-        rows = tested(study, [split]) & study.scorable
+        rows = study.scorable_by(model, tested(study, [split]))
         risks = trial.risks[rows] = model.predict(study.samples.windows[rows])
         trial.called[rows] = risks[:, :, None] >= model.cutoffs
         if study.task.is_rolling:

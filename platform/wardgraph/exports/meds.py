@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ _PATIENTS_A_SHARD = 2_000
 _EVENTS = pa.schema(
     {"subject_id": pa.int64(), "time": pa.timestamp("us"), "code": pa.string(), "numeric_value": pa.float32()}
     | {"hadm_id": pa.string(), "race": pa.string(), "known_time": pa.timestamp("us"), "undated": pa.bool_()}
+    | {"icu_recorded": pa.bool_()}
 )
 _FATES = {"death": "DIED", "discharge": "ALIVE"}
 
@@ -71,7 +73,13 @@ def export_meds(graph: Graph, path: Path | str, dataset: str, cohort: str | None
             "etl_version": version("wardgraph"),
             "meds_version": "0.3.3",
             "created_at": datetime.now(UTC).isoformat(),
-            "wardgraph": {"population": source.population, "relative": source.relative, "simulated": source.simulated},
+            "wardgraph": {
+                # Patients who were given new numbers no longer share their ids with the source.
+                "population": source.population if is_numeric else f"meds/{uuid4().hex}",
+                "relative": source.relative,
+                "simulated": source.simulated,
+                "icu_recorded": source.icu_recorded,
+            },
         }
         (draft / "metadata" / "dataset.json").write_text(json.dumps(metadata, indent=2), encoding="utf-8")
     return Export(path, count)
@@ -105,7 +113,8 @@ def _stay_events(stays: Stays, diagnoses: list[Row]) -> Iterator[Row]:
         if pd.notna(stay["age"]) and stay["patient"] not in born:
             born.add(stay["patient"])
             yield person | {"code": "MEDS_BIRTH", "time": admitted - int((int(stay["age"]) + 0.5) * 365.25) * DAY}
-        yield visit | {"code": "HOSPITAL_ADMISSION", "time": admitted, "race": stay["race"]}
+        admission = {"code": "HOSPITAL_ADMISSION", "time": admitted}
+        yield visit | admission | {"race": stay["race"], "icu_recorded": stay["icu_recorded"]}
         for name, unit in (("height", "cm"), ("weight", "kg")):
             if pd.notna(stay[name]):
                 yield visit | {"code": f"LAB//{name}//{unit}", "time": admitted, "numeric_value": stay[name]}

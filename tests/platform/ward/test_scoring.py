@@ -7,6 +7,8 @@ import pytest
 import wardgraph
 from tests.support import one, rows
 from wardgraph.registry import read_model
+from wardgraph.selection import select
+from wardgraph.splits import known_roles
 from wardgraph.stays import read_stays, stay_ids
 
 HOUR = timedelta(hours=1)
@@ -140,8 +142,11 @@ def test_retraining_yields_a_compared_candidate_and_promotes_nothing(graph):
     result = wardgraph.retrain(graph, "ward")
     auroc = result.comparison.query("horizon == 24").set_index("model")["auroc"]
     assert auroc["difference"] == pytest.approx(auroc[result.candidate] - auroc["m"])
-    old, new = (read_model(graph, name).roles for name in ("m", result.candidate))
-    assert {old.get(mark, "test") for mark, role in new.items() if role == "test"} == {"test"}
+    ward = select(graph, "ward")
+    old, new = (
+        known_roles(read_model(graph, name).roles, ward.dataset, ward.read()) for name in ("m", result.candidate)
+    )
+    assert result.protocol == "test" and set(old[new == "test"]) == {"test"}
     assert wardgraph.score(graph, "ward").model == "m"
     assert count(graph, "(r:Run {kind: 'retrain', status: 'done'}) WHERE r.comparison IS NOT NULL") == 1
 

@@ -3,7 +3,9 @@ MERGE (p:Patient {id: $prefix + row.patient})
 ON CREATE SET p.dataset = $dataset, p.source_id = row.patient
 MERGE (s:Stay {id: $prefix + row.stay})
 ON CREATE SET s:Open, s.dataset = $dataset, s.source_id = row.stay, s.patient = p.id,
-              s.simulated = $simulated, s.admitted_at = datetime({epochMillis: row.admitted_at})
+              s.simulated = $simulated, s.admitted_at = datetime({epochMillis: row.admitted_at}),
+              // Only a stay that is an exception in its dataset has this property.
+              s.icu_recorded = nullIf(row.icu_recorded, true)
 MERGE (p)-[:HAD_STAY]->(s)
 // A file that was loaded before must not undo the corrections that came after it.
 WITH s, row, CASE WHEN $repeat THEN properties(s) ELSE {} END AS kept

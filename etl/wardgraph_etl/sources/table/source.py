@@ -75,7 +75,8 @@ def table(
         relative = not any(map(shows_dates, layouts))
     stored = mapping.model_copy(update={"key": key}).model_dump_json(exclude_defaults=True)
     load = _Load(dataset, inputs, layouts, mapping, stored, key, relative, admissions, feed)
-    return Source("table", f"table/{dataset}", partial(_stage_or_draft, load), relative=relative, mapping=stored)
+    stage = partial(_stage_or_draft, load)
+    return Source("table", f"table/{dataset}", stage, relative=relative, mapping=stored, icu_recorded=False)
 
 
 def _inputs(tables: Tables) -> list[Path | Sheet]:
