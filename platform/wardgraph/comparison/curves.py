@@ -54,6 +54,7 @@ def draw_epochs(epochs: pd.DataFrame, metrics: pd.DataFrame, mark: str | None) -
         for model, own in of_task.groupby("model", sort=False):
             axes.plot(own["epoch"], own[name], marker=".", **_style(metrics, str(model)))
         axes.set(xlabel="Epoch", ylabel=name.capitalize())
+        axes.locator_params("x", integer=True)
         axes.set_title(str(task), fontsize=10, parse_math=False)
     return _with_legend(figure, grid[0])
 
