@@ -27,6 +27,7 @@ _COUNT = len(STATISTICS)
 _PLAIN = 5
 _COMBINED = [STATISTICS.index(name) for name in ("last", "settled", "mean")]
 _EXTREMES = [STATISTICS.index(name) for name in ("day_lowest", "day_highest")]
+_UNMEASURED = np.array([0 if name.endswith("count") else np.nan for name in STATISTICS], np.float32)
 _LEAST_SHARE = 0.005
 
 Points = tuple[int, list[float], list[float]]
@@ -40,6 +41,16 @@ class Absences(NamedTuple):
     column: Ints
     feature: Ints
     value: Floats32
+
+
+class _Sum(NamedTuple):
+    """A column that adds up `parts`, which is parts by windows. Each part comes from one of `features`.
+
+    A feature's low and high abnormality are two parts, of which at most one is not zero.
+    """
+
+    features: Ints
+    parts: NDArray[Any]
 
 
 NO_ABSENCES = Absences(np.empty(0, int), np.empty(0, int), np.empty(0, int), np.empty(0, np.float32))
@@ -91,44 +102,70 @@ class Summariser:
 
     def __call__(self, cut: Cut) -> Floats32:
         """Windows by columns, with NaN for what is missing."""
-        return self._rows(self.statics(cut), self._table(cut))
+        table = self._table(cut)
+        return self._rows(cut, table, self._sums(table))
 
     def with_absences(self, cut: Cut) -> tuple[Floats32, Absences]:
         """The same, and what would change in them had each feature not been measured."""
-        statics, table = self.statics(cut), self._table(cut)
-        rows, blank = self._rows(statics, table), self._table(cut.without(np.ones(len(cut.value), bool)))[:1, 0]
-        cells = [np.empty((4, 0))]
-        for feature in np.unique(cut.feature):
-            measured, table[:, feature] = table[:, feature].copy(), blank
-            without, table[:, feature] = self._rows(statics, table), measured
-            window, column = np.nonzero(without.view(np.int32) != rows.view(np.int32))
-            cells.append(np.stack([window, column, np.full(len(window), feature), without[window, column]]))
-        found = np.hstack(cells)
-        window, column, feature, value = found[:, np.argsort(found[0], kind="stable")]
-        return rows, Absences(window.astype(int), column.astype(int), feature.astype(int), value.astype(np.float32))
+        table = self._table(cut)
+        sums = self._sums(table)
+        rows = self._rows(cut, table, sums)
+
+        # Every pair of a column and a feature that it depends on, with the column's values without that feature.
+        own_features, statistics = np.divmod(np.array(self.columns, int), _COUNT)
+        first_ratio = self.statics.width + len(self.columns)
+        first_sum = first_ratio + len(self.ratios) * len(_COMBINED)
+        columns = [np.arange(self.statics.width, first_ratio), np.arange(first_ratio, first_sum).repeat(2)]
+        features = [own_features, np.tile(np.array(self.ratios, int).reshape(-1, 2), len(_COMBINED)).ravel()]
+        values = [np.tile(_UNMEASURED[statistics], (len(cut), 1)), np.full((len(cut), len(columns[1])), np.nan)]
+        for column, total in enumerate(sums, start=first_sum):
+            columns.append(np.full(len(total.features), column))
+            features.append(total.features)
+            values.append(total.parts.sum(0)[:, None] - total.parts.T)
+        pair_column = np.concatenate(columns)
+        without = np.hstack(values, dtype=np.float32)
+
+        given = rows[:, pair_column]
+        window, pair = np.nonzero((without != given) & ~np.isnan(given))
+        return rows, Absences(window, pair_column[pair], np.concatenate(features)[pair], without[window, pair])
+
+    def column_features(self, width: int) -> Ints:
+        """For each of the `width` columns, the feature that it summarises, or -1 for statics and composites."""
+        features = np.full(width, -1)
+        first = self.statics.width
+        features[first : first + len(self.columns)] = np.array(self.columns, int) // _COUNT
+        return features
 
     def _table(self, cut: Cut) -> Floats32:
         return _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, self.features)
 
-    def _rows(self, statics: Floats32, table: Floats32) -> Floats32:
+    def _rows(self, cut: Cut, table: Floats32, sums: list[_Sum]) -> Floats32:
         levels = table[:, :, _COMBINED]
-        parts: list[NDArray[Any]] = [statics, table.reshape(len(table), -1).take(self.columns, 1)]
+        parts: list[NDArray[Any]] = [self.statics(cut), table.reshape(len(table), -1).take(self.columns, 1)]
         parts += [levels[:, a] / np.where(levels[:, b] > 0, levels[:, b], np.nan) for a, b in self.ratios]
+        parts += [total.parts.sum(0) for total in sums]
+        return np.column_stack([part.astype(np.float32, copy=False) for part in parts])
+
+    def _sums(self, table: Floats32) -> list[_Sum]:
+        """Each severity score at three levels and at the day's worst, then the abnormal features in each branch."""
+        sums = []
         for score in self.scores:
+            features = np.array([feature for feature, _, _ in score])
             points = np.nan_to_num([np.interp(table[:, f, _COMBINED + _EXTREMES], x, y) for f, x, y in score])
-            parts += [points[:, :, :-2].sum(0), points[:, :, -2:].max(2).sum(0)]
+            sums += [_Sum(features, points[:, :, level]) for level in range(len(_COMBINED))]
+            sums.append(_Sum(features, points[:, :, len(_COMBINED) :].max(2)))
         if self.branches:
             feature, sign, threshold = map(np.array, zip(*self.abnormalities, strict=True))
-            abnormal = (levels[:, feature, 1] - threshold) * sign > 0
-            parts += [abnormal[:, branch].sum(1) for branch in self.branches]
-        return np.column_stack([part.astype(np.float32, copy=False) for part in parts])
+            abnormal = ((table[:, feature, STATISTICS.index("settled")] - threshold) * sign > 0).T
+            sums += [_Sum(feature[branch], abnormal[branch]) for branch in self.branches]
+        return sums
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _statistics(starts: Ints, feature: Ints, hours_ago: Floats, value: Floats, features: int) -> Floats32:
     """Windows by features by `STATISTICS`."""
-    table = np.full((len(starts) - 1, features, _COUNT), np.nan, np.float32)
-    table[:, :, 4], table[:, :, 14] = 0, 0
+    table = np.empty((len(starts) - 1, features, _COUNT), np.float32)
+    table[:] = _UNMEASURED
     for window in range(len(starts) - 1):
         first = starts[window]
         for end in range(first + 1, starts[window + 1] + 1):
