@@ -29,7 +29,7 @@ _ONLY_DRIVERS = (
     "This risk was stored without its inputs, and scoring again does not reproduce it. "
     "Only its main drivers are known, and not their values."
 )
-_NO_ATTENTION = "The record has changed since this risk was stored, so its attention cannot be shown."
+NO_ATTENTION = "The record has changed since this risk was stored, so its attention cannot be shown."
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def explain_stay(
     warnings = score.warnings
     if hasattr(trained.model, "attention"):
         if score.window is None:
-            warnings = [*warnings, _NO_ATTENTION]
+            warnings = [*warnings, NO_ATTENTION]
         else:
             by_step = trained.model.attention(score.window).rename_axis(columns="hours_before")
             attention = by_step.stack().reset_index(name="attention")

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from wardgraph.canvas import COLOURS, caution, new_figure
 from wardgraph.comparison.curves import CURVES
 from wardgraph.curve_figures import draw_comparison, draw_model_epochs
-from wardgraph.explanations import Explanation, explain
+from wardgraph.explanations import NO_ATTENTION, Explanation, explain
 from wardgraph.files import drafted
 from wardgraph.queries import query
 from wardgraph.registry import model_name
@@ -136,6 +136,8 @@ def _trajectory(graph: Graph, stay: str, model: str) -> Figure:
 
 
 def _attention(explanation: Explanation) -> Figure:
+    if explanation.attention is None and NO_ATTENTION in explanation.warnings:
+        raise InputError(NO_ATTENTION)
     if explanation.attention is None:
         raise InputError(f"Model {explanation.model!r} is not a KGDAL, so it has no attention map.")
     table = explanation.attention.pivot(index="group", columns="hours_before", values="attention")

@@ -23,6 +23,7 @@ from wardgraph.tasks import Task, read_task
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, statement
 from wardgraph_cypher.keys import check_name
+from wardgraph_etl.cohorts import label_models
 
 log = logging.getLogger(__name__)
 
@@ -68,7 +69,7 @@ def train(
     roles = draw_test(study.died, task.test if test is None else test, seed) if given is None else given
     chosen = complete(roles, study.died, task, seed)
     folds = study.folds(chosen)
-    log.info("Training %s on %d windows", kind, len(folds.samples))
+    log.info("Training %s; %d windows are available", kind, len(folds.samples))
     model.fit(folds, knowledge)
     if absent := [feature for feature in model.settings.features if feature not in model.features]:
         log.warning("The training patients have no values of %s", ", ".join(absent))
@@ -81,6 +82,7 @@ def train(
     training = Training(name, kind, counts, model.describe(), evaluate_study(trained, source, study, cohort))
     if is_first_process():
         write_model(graph, trained, to_json_value(training))
+        label_models(graph)
         if kind == "hgm":
             _write_vectors(graph, trained, folds.samples[~folds.held_by(0)])
     return training
