@@ -16,8 +16,10 @@ from wardgraph.comparison.job import Comparison
 from wardgraph_cypher.graph import Graph
 
 _EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
-# LightGBM as it is usually run: on each feature's last value, mean, extremes and count.
-_USUAL = {"summaries": "plain", "random_splits": False, "column_share": 0.5, "members": 6}
+_ROLLING_MODELS = (
+    *("kgdal", "lightgbm", "ensemble", "hgm", "lstm"),
+    *("kgdal-paper", "kgdal-time-only", "kgdal-no-graph", "kgdal-shuffled", "kgdal-random-groups"),
+)
 
 
 def physionet(graph: Graph, data: Path, report: Path) -> Comparison:
@@ -26,7 +28,6 @@ def physionet(graph: Graph, data: Path, report: Path) -> Comparison:
         wardgraph.load_physionet2012(graph, data / "physionet2012" / f"set-{name}.zip", "physionet")
         patients = wardgraph.cypher(graph, "MATCH (p:Patient {dataset: 'physionet'}) RETURN p.source_id AS id")["id"]
         split = dict.fromkeys(patients, role) | split
-    wardgraph.embed_transe(graph)
     table = pd.DataFrame(split.items(), columns=["patient", "split"])
     return wardgraph.compare(graph, "physionet", "all", "hospital-48h", split=table, report=report)
 
@@ -56,13 +57,13 @@ def _six_hourly(graph: Graph, dataset: str, last_hour: int | None, folds: Path, 
         lookback=168,
         max_data_age=8_760,
     )
-    settings = {f"lightgbm.{key}": value for key, value in _USUAL.items()}
-    return wardgraph.compare(graph, dataset, "ensemble,lightgbm", task, split=folds, settings=settings, report=report)
+    return wardgraph.compare(graph, dataset, _ROLLING_MODELS, task, split=folds, report=report)
 
 
 def main(data: Path, reports: Path, names: list[str]) -> None:
     with scratch_graph() as graph:
         wardgraph.load_hpo(graph)
+        wardgraph.embed_transe(graph)
         for run in (physionet, eicu, tongji):
             if run.__name__ in (names or [run.__name__]):
                 result = run(graph, data, reports / f"{run.__name__}.html")

@@ -1,4 +1,4 @@
-"""KGDAL for three horizons against a plain PyTorch version, and its memory on a million windows.
+"""The paper's KGDAL for three horizons against a plain PyTorch version, and its memory on a million windows.
 
     python -m benchmarks.kgdal DATA_FOLDER
 
@@ -22,7 +22,7 @@ from benchmarks.accuracy import load_hourly_eicu
 from benchmarks.bench import scratch_graph, time_command, timed
 from wardgraph.arrays import Floats
 from wardgraph.knowledge import Knowledge
-from wardgraph.models.kgdal import Kgdal
+from wardgraph.models.kgdal import PaperKgdal
 from wardgraph.models.samples import Folds, Samples
 from wardgraph.selection import select
 from wardgraph.splits import complete, draw_test
@@ -30,7 +30,7 @@ from wardgraph.study import Study
 
 
 class PlainKgdal(nn.Module):
-    def __init__(self, like: Kgdal) -> None:
+    def __init__(self, like: PaperKgdal) -> None:
         super().__init__()
         encoder, units = like.encoder, like.settings.units
         self.groups = [[like.features.index(f) for f in group.features] for group in like.grouping.groups]
@@ -55,9 +55,11 @@ class PlainKgdal(nn.Module):
         return self.dense((hidden * alpha[:, :, None]).sum(1) * epsilon)[:, 0], (learned - self.distances).abs().mean()
 
 
-def train_plain(like: Kgdal, folds: Folds, inputs: list[Tensor], horizon: int, seed: int, epochs: int) -> PlainKgdal:
+def train_plain(
+    like: PaperKgdal, folds: Folds, inputs: list[Tensor], horizon: int, seed: int, epochs: int
+) -> PlainKgdal:
     torch.manual_seed(seed)
-    settings, random, network = Kgdal().settings, np.random.default_rng(seed), PlainKgdal(like)
+    settings, random, network = PaperKgdal().settings, np.random.default_rng(seed), PlainKgdal(like)
     learn, held = np.flatnonzero(folds.fold != 0), np.flatnonzero(folds.fold == 0)
     held = held[folds.samples[held].telling_rows(2048, random)]
     labels = torch.tensor(folds.samples.labels[:, horizon]).float()
@@ -97,14 +99,16 @@ def main(data: Path) -> None:
             study.folds(split),
             study.samples[study.scorable & (split.roles[study.patient] == "test").to_numpy()],
         )
-        like = Kgdal(members=1, epochs=1).fit(folds, knowledge)  # compiles
+        like = PaperKgdal(members=1, epochs=1).fit(folds, knowledge)  # compiles
         for members, epochs in ((2, 3), (2, 5), (1, 40), (4, 40)):
-            models = (Kgdal(members=members, epochs=epochs, seed=seed) for seed in range(3))
+            models = (PaperKgdal(members=members, epochs=epochs, seed=seed) for seed in range(3))
             runs = [timed(partial(model.fit, folds, knowledge)) for model in models]
             report(
-                f"kgdal, {members} members, to {epochs} epochs", test, [(t, m.predict(test.windows)) for t, m in runs]
+                f"kgdal-paper, {members} members, to {epochs} epochs",
+                test,
+                [(t, m.predict(test.windows)) for t, m in runs],
             )
-        inputs, unseen = (like.tensors(like.cut(samples.windows))[:2] for samples in (folds.samples, test))
+        inputs, unseen = (like.tensors(like.inputs(samples.windows))[:2] for samples in (folds.samples, test))
         for epochs in (2, 4, 40):
             trainings = [[partial(train_plain, like, folds, inputs, k, s, epochs) for k in range(3)] for s in range(3)]
             runs = [timed(lambda own=own: [train() for train in own]) for own in trainings]

@@ -50,6 +50,15 @@ def read_limits(graph: Graph) -> list[Limit]:
     return limits
 
 
+def limit_table(features: Sequence[str], limits: Sequence[Limit]) -> Floats:
+    """Features by their low and high critical limit, which is infinite where there is none."""
+    table = np.tile([-np.inf, np.inf], (len(features), 1))
+    for limit in limits:
+        if limit.feature in features:
+            table[features.index(limit.feature), ("low", "high").index(limit.direction)] = limit.critical
+    return table
+
+
 def find_critical(cut: Cut, features: Sequence[str], limits: Sequence[Limit]) -> CriticalValues:
     """Find the critical values that still stand in a cut of these features.
 

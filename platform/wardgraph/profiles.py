@@ -1,4 +1,4 @@
-"""What a model's inputs and scores looked like on its validation patients: the yardstick for drift and alerts."""
+"""What a model's inputs and scores looked like on held-out training patients: the yardstick for drift and alerts."""
 
 from dataclasses import dataclass
 
@@ -42,7 +42,13 @@ class Profile:
 
 
 def profile(model: Model, task: Task, folds: Folds, statics: list[str]) -> Profile:
-    windows = folds.samples.windows[folds.fold == 0][:_MOST_WINDOWS]
-    risks, latest = model.predict(windows, fold=0)[:, 0], windows.latest(model.features)
+    """Each window is scored by the members that held it out. Every held-out fold counts, since one alone is small."""
+    held = folds.held_out(model.settings.members)
+    windows = held.samples.windows[:_MOST_WINDOWS]
+    fold_of = held.fold[:_MOST_WINDOWS]
+    risks = np.empty(len(windows))
+    for fold in np.unique(fold_of).tolist():
+        risks[fold_of == fold] = model.predict(windows[fold_of == fold], fold)[:, 0]
+    latest = windows.latest(model.features)
     inputs = {feature: Spread.of(values) for feature, values in zip(model.features, latest.T, strict=True)}
     return Profile(inputs, statics, Spread.of(risks), alert_rates(task, windows, risks))

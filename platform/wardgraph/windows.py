@@ -115,10 +115,14 @@ class Windows:
     def batches(self, size: int) -> Iterator["Windows"]:
         return (self[start : start + size] for start in range(0, len(self), size))
 
-    def cut(self, features: Sequence[str]) -> Cut:
-        """Values of the given features, which `Cut.feature` then indexes."""
+    def cut(self, features: Sequence[str], limits: Floats | None = None) -> Cut:
+        """Values of the given features, which `Cut.feature` then indexes.
+
+        `limits` is features by their low and high critical limit. With it, a feature whose values are all critical
+        is read further back, to its latest value that is not.
+        """
         stays = self._stays
-        starts, feature, hours_ago, value = self._values(features, self.lookback)
+        starts, feature, hours_ago, value = self._values(features, self.lookback, limits)
         numbers = {name: stays.columns[name][self.stay] for name in ("age", "height", "weight")}
         categories = {name: stays.columns[name][self.stay] for name in ("sex", "race")} | {"unit": self.units()}
         known = {name: known_at[self.stay] <= self.as_of for name, known_at in stays.comorbidities.items()}
@@ -150,13 +154,17 @@ class Windows:
             np.minimum.at(ages[-1], np.repeat(np.arange(len(batch)), np.diff(starts)), hours_ago)
         return np.concatenate(ages)
 
-    def _values(self, features: Sequence[str], lookback: float) -> tuple[Ints, Ints, Floats, Floats]:
+    def _values(
+        self, features: Sequence[str], lookback: float, limits: Floats | None = None
+    ) -> tuple[Ints, Ints, Floats, Floats]:
         s = self._stays
+        if limits is None:
+            limits = np.tile([-np.inf, np.inf], (len(features), 1))
         position = {name: index for index, name in enumerate(features)}
         code = np.array([position.get(name, -1) for name in s.features], np.int64)
         starts, series, rows = _known_rows(
             *(s.first_series, s.series_feature, s.first_value, s.measured, s.known, s.value),
-            *(code, self.stay, self.as_of, int(lookback * HOUR)),
+            *(code, self.stay, self.as_of, int(lookback * HOUR), limits),
         )
         hours_ago = (np.repeat(self.as_of, np.diff(starts)) - s.measured[rows]) / HOUR
         return starts, code[s.series_feature[series]], hours_ago, s.value[rows]
@@ -174,6 +182,7 @@ def _known_rows(
     stay: Ints,
     as_of: Ints,
     lookback: int,
+    limits: Floats,
 ) -> tuple[Ints, Ints, Ints]:
     """The series and row of every value in each window: counted in one pass and filled in a second."""
     starts = np.zeros(len(stay) + 1, np.int64)
@@ -187,8 +196,10 @@ def _known_rows(
                 low, high = first_value[series], first_value[series + 1]
                 # The latest report of each measured time stands; it replaces any earlier report of that time.
                 standing, taken = -1, -1
+                critical_low, critical_high = limits[code[series_feature[series]]]
+                all_critical = True
                 for row in range(low + np.searchsorted(measured[low:high], at, side="right") - 1, low - 1, -1):
-                    if taken >= 0 and measured[row] < measured[taken] < at - lookback:
+                    if not all_critical and measured[row] < measured[taken] < at - lookback:
                         break
                     if known[row] > at:
                         continue
@@ -196,6 +207,7 @@ def _known_rows(
                         standing = row
                     if known[row] == known[standing] and not np.isnan(value[row]):
                         taken = row
+                        all_critical &= not critical_low < value[row] < critical_high
                         count += 1
                         if filling:
                             owners[starts[window + 1] - count] = series

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 KINDS = {
     "ensemble": "ensemble.Ensemble",
     "kgdal": "kgdal.Kgdal",
+    "kgdal-paper": "kgdal.PaperKgdal",
     "kgdal-time-only": "kgdal.TimeOnly",
     "kgdal-no-graph": "kgdal.NoGraph",
     "kgdal-shuffled": "kgdal.ShuffledWeights",

@@ -10,10 +10,19 @@ import pandas as pd
 import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeInt
+from scipy.special import logit
 
 from wardgraph.arrays import Floats
-from wardgraph.critical import Limit
-from wardgraph.models.calibration import best_cutoffs, calibrated, fit_calibration
+from wardgraph.critical import Limit, limit_table
+from wardgraph.models.calibration import (
+    averaged_away,
+    best_cutoffs,
+    calibrated,
+    fit_calibration,
+    for_one_member,
+    like_the_mean,
+)
+from wardgraph.models.guard import Guard
 from wardgraph.models.papers import TAILS, fit_ranges, trimmed
 from wardgraph.models.samples import Folds
 from wardgraph.windows import Cut, Windows
@@ -42,10 +51,13 @@ class ModelSettings(Settings):
 class Model(ABC):
     """A subclass learns its members, gives their uncalibrated logits, and says what it has to store.
 
-    `cutoffs` is horizons by `calibration.MIXES`: the risk above which a death is predicted.
+    `cutoffs` is horizons by `calibration.MIXES`: the risk above which a death is predicted. `limits` are the
+    critical limits for the `guard`. They are the graph's and not the model's, so they are not stored with it.
     """
 
     Settings: ClassVar[type[ModelSettings]] = ModelSettings
+    # Settings that a model of format 1 does not state, with the values that describe it.
+    _FORMAT_1_SETTINGS: ClassVar[dict[str, object]] = {}
     features: tuple[str, ...]
     horizons: int
     cutoffs: Floats
@@ -53,6 +65,7 @@ class Model(ABC):
     _folds: int
     _ranges: Floats
     _calibration: Floats
+    _member_calibration: Floats
 
     def __init__(self, /, **settings: object) -> None:
         self.settings = self.Settings.checked(settings, "settings")
@@ -78,21 +91,18 @@ class Model(ABC):
         self._ranges = np.empty((0, 2))
         if tail := TAILS.get(settings.preprocessing):
             self._ranges = fit_ranges(typical.cut(self.features), len(self.features), tail)
-        self._learn(folds, self.cut(typical), knowledge)
-
-        held = folds[(folds.fold >= 0) & (folds.fold < settings.members)]
-        held = held[held.samples.any_rows(_CALIBRATION_SAMPLES, random)]
-        logits = np.empty_like(held.samples.labels)
-        for fold in np.unique(held.fold).tolist():
-            batches = held.samples.windows[held.fold == fold].batches(_BATCH)
-            logits[held.fold == fold] = np.concatenate([self._logits(self.cut(batch), fold) for batch in batches])
-        self._calibration = fit_calibration(logits, held.samples.labels)
-        self.cutoffs = best_cutoffs(calibrated(logits, self._calibration), held.samples.labels)
+        self.limits = knowledge.limits
+        self._learn(folds, self.inputs(typical), knowledge)
+        self._calibrate(folds, random)
         return self
 
     def cut(self, windows: Windows) -> Cut:
-        cut = windows.cut(self.features)
-        return trimmed(cut, self._ranges) if len(self._ranges) else cut
+        """The values of this model's features, as they were measured, for the guard and the members."""
+        return windows.cut(self.features, limit_table(self.features, self.limits))
+
+    def inputs(self, windows: Windows) -> Cut:
+        """The values that the members get: under a paper's preprocessing, its outliers are gone."""
+        return self._trimmed(windows.cut(self.features))
 
     def predict(self, windows: Windows, fold: int | None = None) -> Floats:
         """Windows by horizons: strictly between 0 and 1, and never lower at a longer horizon.
@@ -103,7 +113,9 @@ class Model(ABC):
         return np.concatenate([np.empty((0, self.horizons)), *risks])
 
     def risks(self, cut: Cut, fold: int | None = None) -> Floats:
-        return calibrated(self._logits(cut, fold), self._calibration)
+        """What `predict` gives, for one batch."""
+        logits, surcharges = self._guarded_logits(cut, fold)
+        return calibrated(logits, self._calibration if fold is None else self._member_calibration, surcharges)
 
     def explain(self, windows: Windows, horizon: int = 0) -> pd.DataFrame:
         """Windows by features: how far the log-odds would fall without that feature's values."""
@@ -112,24 +124,42 @@ class Model(ABC):
 
     def risks_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
         """The risks, and what `explain` gives as windows by horizons by features."""
+        guard = Guard.of(cut, self.features, self.limits)
+        logits, falls = self._logits_and_falls(self._trimmed(guard.safe))
+        rises = guard.learned_rises(logits, lambda probes: self._logits(self._trimmed(probes), None))
+        risks = calibrated(logits + rises.sum(2), self._calibration, guard.surcharges.sum(1))
+        surcharges = guard.surcharges[:, None]
+        # A critical feature's earlier values may have been reassuring. That must not hide what it adds now.
+        falls = np.where(surcharges > 0, falls.clip(min=0), falls)
+        slopes = self._calibration[:, :1]
+        return risks, (falls + rises) * slopes + surcharges
+
+    def as_a_part(self, cut: Cut, fold: int | None) -> Floats:
+        """Calibrated log-odds for a larger model, which trims the cut and guards the result itself."""
+        return logit(calibrated(self._logits(cut, fold), self._calibration))
+
+    def as_a_part_with_falls(self, cut: Cut) -> tuple[Floats, Floats]:
+        """The same from all members, and how far they would fall without each feature."""
         logits, falls = self._logits_and_falls(cut)
-        return calibrated(logits, self._calibration), falls * self._calibration[:, :1]
+        return logit(calibrated(logits, self._calibration)), falls * self._calibration[:, :1]
 
     def save(self) -> bytes:
         """One safetensors document. There is no pickle, so loading a model cannot run code."""
         state, arrays = self._state()
         header = {"settings": self.settings.model_dump(mode="json"), "features": self.features, "folds": self._folds}
         own = {"header": as_array(json.dumps(header | {"state": state}).encode()), "ranges": self._ranges}
-        own |= {"calibration": self._calibration, "cutoffs": self.cutoffs}
+        own |= {"calibration": self._calibration, "member_calibration": self._member_calibration}
+        own |= {"cutoffs": self.cutoffs}
         return safetensors.numpy.save({k: np.ascontiguousarray(v) for k, v in (arrays | own).items()})
 
     @classmethod
     def load(cls, content: bytes) -> Self:
         arrays = safetensors.numpy.load(content)
         header = json.loads(arrays.pop("header").tobytes())
-        model = cls(**header["settings"])
+        model = cls(**cls._FORMAT_1_SETTINGS | header["settings"])
         model.features, model._folds = tuple(header["features"]), header["folds"]
         model._ranges, model._calibration, model.cutoffs = map(arrays.pop, ("ranges", "calibration", "cutoffs"))
+        model._member_calibration = arrays.pop("member_calibration", model._calibration)  # Format 1 has one line.
         model.horizons = len(model._calibration)
         model._restore(header["state"], arrays)
         return model
@@ -137,6 +167,44 @@ class Model(ABC):
     def describe(self) -> dict[str, Any]:
         """Facts about the fitted model, for its report."""
         return {}
+
+    def _calibrate(self, folds: Folds, random: np.random.Generator) -> None:
+        """Fit the calibration and the cut-offs on the scores that members give to the patients whom they held out."""
+        held = folds.held_out(self.settings.members)
+        held = held[held.samples.any_rows(_CALIBRATION_SAMPLES, random)]
+        labels = held.samples.labels
+        logits = np.empty_like(labels)
+        surcharges = np.empty(len(labels))
+        for fold in np.unique(held.fold).tolist():
+            rows = np.flatnonzero(held.fold == fold)
+            for batch in np.split(rows, range(_BATCH, len(rows), _BATCH)):
+                logits[batch], surcharges[batch] = self._guarded_logits(self.cut(held.samples.windows[batch]), fold)
+        noise = self._noise_of_one_fold(held[held.samples.any_rows(_BATCH, random)])
+        of_the_mean = like_the_mean(logits, labels, noise)
+        self._calibration = fit_calibration(of_the_mean, labels, surcharges)
+        self._member_calibration = for_one_member(self._calibration, logits, noise)
+        self.cutoffs = best_cutoffs(calibrated(of_the_mean, self._calibration, surcharges), labels)
+
+    def _noise_of_one_fold(self, held: Folds) -> Floats:
+        """For each horizon, the variance that the mean of all members lacks. There is none if they share a fold."""
+        count = min(self.settings.members, self._folds)
+        if count == 1:
+            return np.zeros(self.horizons)
+        cut = self.inputs(held.samples.windows)
+        return averaged_away(np.array([self._logits(cut, fold) for fold in range(count)]), held.fold)
+
+    def _guarded_logits(self, cut: Cut, fold: int | None) -> tuple[Floats, Floats]:
+        """The logits with the guard's learned rises, and each window's surcharge, which follows calibration."""
+
+        def logits_of(own: Cut) -> Floats:
+            return self._logits(self._trimmed(own), fold)
+
+        guard = Guard.of(cut, self.features, self.limits)
+        logits = logits_of(guard.safe)
+        return logits + guard.learned_rises(logits, logits_of).sum(2), guard.surcharges.sum(1)
+
+    def _trimmed(self, cut: Cut) -> Cut:
+        return trimmed(cut, self._ranges) if len(self._ranges) else cut
 
     def _members(self, fold: int | None) -> slice:
         return slice(None) if fold is None else slice(fold, None, self._folds)

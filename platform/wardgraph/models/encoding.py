@@ -10,6 +10,7 @@ from numba import njit
 from wardgraph.arrays import Floats, Floats32, Ints
 from wardgraph.models.papers import KGDAL_BIN_HOURS, STEP_HOURS, is_flag, paper_grid
 from wardgraph.models.scales import JoinedScales, Scale, Statics
+from wardgraph.models.smooth_grid import smooth_grid
 from wardgraph.windows import Cut
 
 _CHANNELS = 3
@@ -27,12 +28,23 @@ class Encoder:
     bins: list[int]
     flags: list[bool]
     statics: Statics
+    smooth: bool = False
 
     @classmethod
     def fit(
-        cls, cut: Cut, features: Sequence[str], lookback: float, preprocessing: str, step_hours: float, steps: int
+        cls,
+        cut: Cut,
+        features: Sequence[str],
+        lookback: float,
+        preprocessing: str,
+        step_hours: float,
+        steps: int,
+        smooth: bool = False,
     ) -> "Encoder":
-        """The grid has at most `steps` steps, except that a paper's covers its whole window."""
+        """The grid has at most `steps` steps, except that a paper's covers its whole window.
+
+        A `smooth` grid is `smooth_grid`'s, which has one more step for the moment of the score.
+        """
         values = [cut.value[cut.feature == feature] for feature in range(len(features))]
         flags = [is_flag(own) for own in values]
         if preprocessing == "default":
@@ -42,7 +54,9 @@ class Encoder:
             steps = int(np.ceil(lookback / step_hours))
             scales = [Scale([0, 1], [0, 1]) if is_flag(own) else Scale.standard(own) for own in values]
         bins = [KGDAL_BIN_HOURS.get(feature, 1) if preprocessing == "kgdal-paper" else 1 for feature in features]
-        return cls(preprocessing, steps, step_hours, scales, bins, flags, Statics.fit(cut, preprocessing))
+        smooth = smooth and preprocessing == "default"
+        statics = Statics.fit(cut, preprocessing)
+        return cls(preprocessing, steps + smooth, step_hours, scales, bins, flags, statics, smooth)
 
     @property
     def channels(self) -> int:
@@ -55,14 +69,23 @@ class Encoder:
         whether the step had a value; and how fresh the carried value is. A feature with no values is all zeros.
         """
         rows = (cut.starts, cut.feature, cut.hours_ago / self.step_hours, self._joined(cut.feature, cut.value))
-        if self.preprocessing == "default":
+        if self.smooth:
+            grid = smooth_grid(*rows, self.steps, len(self.scales), self.step_hours / _HALF_LIFE)
+        elif self.preprocessing == "default":
             grid = _grid(*rows, self.steps, len(self.scales), 0.5 ** (self.step_hours / _HALF_LIFE))
         else:
             fill = self.preprocessing == "kgdal-paper"
             grid = paper_grid(*rows, self.steps, np.array(self.bins), np.array(self.flags), fill)
         span = cut.numbers["hours"].copy()
         np.maximum.at(span, cut.window, cut.hours_ago)
-        return grid, np.clip(np.minimum(span, cut.lookback) // self.step_hours + 1, 1, self.steps).astype(np.int64)
+        lengths = np.minimum(span, cut.lookback) // self.step_hours + 1 + self.smooth
+        return grid, np.clip(lengths, 1, self.steps).astype(np.int64)
+
+    @property
+    def step_ages(self) -> Floats:
+        """For each step, oldest first, the hours from its middle (smooth) or its end (otherwise) to the score."""
+        steps_back = np.arange(self.steps)[::-1]
+        return np.maximum(steps_back - 0.5 * self.smooth, 0) * self.step_hours
 
     @cached_property
     def _joined(self) -> JoinedScales:

@@ -4,8 +4,7 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from pydantic import Field
-from scipy.special import logit
+from pydantic import Field, PositiveInt
 
 from wardgraph.arrays import Floats
 from wardgraph.models import model_class
@@ -25,6 +24,7 @@ _WEIGHTS = {"lightgbm": 0.4, "logistic": 0.15, "transformer": 0.25, "lstm": 0.2}
 class EnsembleSettings(ModelSettings):
     members: int = Field(6, ge=1, le=100)
     epochs: int = Field(40, ge=1)
+    windows_per_stay: PositiveInt | None = None
 
 
 class Ensemble(Model):
@@ -44,11 +44,17 @@ class Ensemble(Model):
             self._parts[kind] = part(**shared).fit(folds, knowledge)
 
     def _logits(self, cut: Cut, fold: int | None) -> Floats:
-        return np.sum([w * logit(self._parts[kind].risks(cut, fold)) for kind, w in self._weights.items()], axis=0)
+        parts = [weight * self._parts[kind].as_a_part(cut, fold) for kind, weight in self._weights.items()]
+        return np.sum(parts, axis=0)
 
     def _logits_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
-        parts = [(weight, *self._parts[kind].risks_and_falls(cut)) for kind, weight in self._weights.items()]
-        return np.sum([w * logit(risks) for w, risks, _ in parts], 0), np.sum([w * falls for w, _, falls in parts], 0)
+        logits = np.zeros((len(cut), self.horizons))
+        falls = np.zeros((len(cut), self.horizons, len(self.features)))
+        for kind, weight in self._weights.items():
+            own_logits, own_falls = self._parts[kind].as_a_part_with_falls(cut)
+            logits += weight * own_logits
+            falls += weight * own_falls
+        return logits, falls
 
     def _state(self) -> tuple[State, Arrays]:
         return {"weights": self._weights}, {kind: as_array(part.save()) for kind, part in self._parts.items()}

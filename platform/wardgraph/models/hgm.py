@@ -112,7 +112,7 @@ class Hgm(NeuralModel):
     @torch.inference_mode()
     def vectors(self, windows: Windows) -> tuple[Floats32, Floats32]:
         """These windows and `OUTCOMES`, at the last horizon, in the first member's space."""
-        outputs = [self.members[0](*self.tensors(self.cut(batch))) for batch in windows.batches(1024)]
+        outputs = [self.members[0](*self.tensors(self.inputs(batch))) for batch in windows.batches(1024)]
         return torch.cat([o.patients for o in outputs]).numpy(), outputs[0].outcomes[-1].numpy()
 
     def _build(self) -> nn.Module:

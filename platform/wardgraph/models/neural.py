@@ -51,6 +51,9 @@ class NeuralModel(Model):
     @abstractmethod
     def _build(self) -> nn.Module: ...
 
+    def _has_smooth_grid(self) -> bool:
+        return False
+
     def _lesson(self, samples: Samples, knowledge: "Knowledge") -> Lesson:
         return Lesson(samples)
 
@@ -58,7 +61,7 @@ class NeuralModel(Model):
         settings, samples = self.settings, folds.samples
         device = join(torch_device(settings.device), samples)
         shape = (samples.windows.lookback, settings.preprocessing, settings.step_hours, settings.steps)
-        self.encoder = Encoder.fit(typical, self.features, *shape)
+        self.encoder = Encoder.fit(typical, self.features, *shape, smooth=self._has_smooth_grid())
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(settings.seed)
             networks = [self._build().to(device) for _ in range(settings.members)]
@@ -67,7 +70,7 @@ class NeuralModel(Model):
             held = folds.held_by(member)
             lesson = self._lesson(samples[~held], knowledge)
             return train_network(
-                networks[member], lesson, samples[held], lambda w: self.tensors(self.cut(w)), settings, member
+                networks[member], lesson, samples[held], lambda w: self.tensors(self.inputs(w)), settings, member
             )
 
         # Processes that share a member must all be on the same one.

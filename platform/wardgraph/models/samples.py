@@ -53,6 +53,10 @@ class Folds:
     def held_by(self, member: int) -> Flags:
         return self.fold == member % self.count
 
+    def held_out(self, members: int) -> "Folds":
+        """The samples that one of that many members does not learn from."""
+        return self[(self.fold >= 0) & (self.fold < members)]
+
     def learned(self) -> Samples:
         """The samples that scales and ranges may be fitted on."""
         return self.samples if self.count > 1 else self.samples[self.fold != 0]

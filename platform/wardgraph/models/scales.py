@@ -57,6 +57,9 @@ class JoinedScales:
         knots = np.hstack([[scale.values, scale.scores] for scale in scales]).astype(float, order="C")
         return cls(starts_of(np.array([len(scale.values) for scale in scales])), knots)
 
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
     def __call__(self, scale: Ints, values: Floats) -> Floats:
         """Each value on the scale of that number. A missing value scores 0."""
         return _scores(scale, values, self.starts, *self.knots)

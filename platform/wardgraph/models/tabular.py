@@ -70,6 +70,10 @@ class TabularModel(Model):
         table = asdict(self._table_size) if self._table_size else {}
         return super().describe() | table
 
+    def member_log_odds(self, rows: Floats32, member: int) -> Floats:
+        """One member's score for rows of summaries, on the calibrated scale but with no intercept."""
+        return self._score(rows, slice(member, member + 1)) * self._calibration[:, 0].mean()
+
     def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
         statics = Statics.fit(typical, self.settings.preprocessing)
         self.summariser = Summariser.fit(typical, self.features, knowledge, statics, self.settings.summaries == "plain")
@@ -90,7 +94,7 @@ class TabularModel(Model):
         rows = np.empty((len(windows), columns), np.float32)
         for start in range(0, len(windows), _BATCH):
             batch = slice(start, start + _BATCH)
-            rows[batch] = self.summariser(self.cut(windows[batch]))
+            rows[batch] = self.summariser(self.inputs(windows[batch]))
         return rows
 
     def _logits(self, cut: Cut, fold: int | None) -> Floats:

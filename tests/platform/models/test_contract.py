@@ -7,7 +7,7 @@ import pkgutil
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import logit
 from sklearn.metrics import roc_auc_score
@@ -142,3 +142,54 @@ def test_nothing_known_later_changes_the_score(model, later, outcome):
     after = {"units": [[NOW + 1, None, "SICU"]], "comorbidities": [["metastatic_tumour", NOW + 1]]}
     hindsight = stay_row(past + future, outcome=outcome, ended_at=NOW + 1, **after)
     assert (model.predict(windows_of(hindsight)) == model.predict(windows_of(stay_row(past)))).all()
+
+
+# For each side of a feature: its critical limit, and the furthest value that is tried.
+CRITICAL = [
+    ("lactate", 8, 30),
+    ("heart_rate", 35, 0),
+    ("heart_rate", 150, 300),
+    ("platelets", 10, 0),
+    ("respiratory_rate", 5, 0),
+    ("respiratory_rate", 40, 90),
+]
+SHARES = st.floats(0, 1)
+
+
+def critical_value(side, share):
+    _, limit, furthest = side
+    return limit + share * (furthest - limit)
+
+
+@settings(max_examples=20)
+@given(
+    seed=st.integers(0, 999),
+    hours_ago=st.sampled_from([0, 1, 30]),
+    earlier=st.lists(st.tuples(st.sampled_from(CRITICAL), SHARES), max_size=6),
+    side=st.sampled_from(CRITICAL),
+    shares=st.lists(SHARES, min_size=3, max_size=3),
+)
+@example(seed=1, hours_ago=0, earlier=[(CRITICAL[0], 1)], side=CRITICAL[0], shares=[0, 0.5, 1])
+@example(seed=1, hours_ago=30, earlier=[], side=CRITICAL[0], shares=[0, 0.5, 1])
+def test_a_critical_latest_value_never_lowers_the_risk_and_nor_does_going_further_out(
+    model, seed, hours_ago, earlier, side, shares
+):
+    """The patient may have other critical values already, and everything may be older than the look-back."""
+    at = NOW - hours_ago * HOUR
+    values = history(np.random.default_rng(seed), dies=seed % 2)
+    values = [(feature, time - 40 * HOUR * bool(hours_ago), time, value) for feature, time, _, value in values]
+    values = [value for value in values if value[1] < at - 10]
+    values += [(own[0], at - 9 + n, NOW, critical_value(own, share)) for n, (own, share) in enumerate(earlier)]
+    further_out = [[*values, (side[0], at, NOW, critical_value(side, share))] for share in sorted(shares)]
+    log_odds = logit(model.predict(windows_of(*map(stay_row, [values, *further_out]))))
+    assert (np.diff(log_odds, axis=0) > -1e-4).all()
+
+
+def test_a_stopped_heart_raises_the_risk_and_is_its_reason(model):
+    well = [history(np.random.default_rng(seed), dies=False) for seed in range(10)]
+    stopped = [(feature, NOW, NOW, 0.0) for feature in ("heart_rate", "respiratory_rate")]
+    before = windows_of(*map(stay_row, well))
+    after = windows_of(*(stay_row(values + stopped) for values in well))
+    assert (logit(model.predict(after)) > logit(model.predict(before)) + 1).all()
+    assert (model.explain(after)[["heart_rate", "respiratory_rate"]] > 0.3).all(axis=None)
+    assert model.risks_and_falls(model.cut(after))[0] == pytest.approx(model.predict(after), abs=1e-5)

@@ -1,0 +1,59 @@
+"""Boosted trees and a logistic model, as teachers of a network.
+
+A network that learns from a few dozen deaths learns those patients by heart. The teachers do not, and they can score
+any number of made-up patients, so a network that learns their scores takes on their restraint.
+"""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from wardgraph.arrays import Floats, Floats32, Ints
+from wardgraph.models.base import ModelSettings
+from wardgraph.models.lightgbm_trees import Lightgbm
+from wardgraph.models.logistic import Logistic
+from wardgraph.models.samples import Folds
+from wardgraph.models.summaries import Summariser
+
+if TYPE_CHECKING:
+    from wardgraph.knowledge import Knowledge
+
+_TREES_WEIGHT = 0.65
+_MOST_SWAPPED = 0.6
+
+
+@dataclass(frozen=True)
+class Teachers:
+    """Each has a member for each of the student's, which holds out the same patients."""
+
+    trees: Lightgbm
+    logistic: Logistic
+
+    @classmethod
+    def fit(cls, settings: ModelSettings, folds: Folds, knowledge: "Knowledge") -> Self:
+        shared = settings.model_dump(include={"seed", "members", "features", "preprocessing", "windows_per_stay"})
+        return cls(Lightgbm(**shared).fit(folds, knowledge), Logistic(**shared).fit(folds, knowledge))
+
+    @property
+    def summariser(self) -> Summariser:
+        """The two have the same, since they are fitted with the same seed on the same windows."""
+        return self.trees.summariser
+
+    def log_odds(self, rows: Floats32, member: int) -> Floats:
+        """What that member of the teachers makes of rows of summaries."""
+        by_trees = self.trees.member_log_odds(rows, member)
+        by_logistic = self.logistic.member_log_odds(rows, member)
+        return _TREES_WEIGHT * by_trees + (1 - _TREES_WEIGHT) * by_logistic
+
+
+def mixed_rows(rows: Floats32, column_features: Ints, count: int, random: np.random.Generator) -> Floats32:
+    """Made-up rows of summaries: each is a real row in which some features come from another.
+
+    `column_features` gives each column's feature, or -1. The columns of one feature are swapped together.
+    """
+    first = rows[random.integers(len(rows), size=count)]
+    second = rows[random.integers(len(rows), size=count)]
+    share = random.uniform(0, _MOST_SWAPPED, (count, 1))
+    swapped = random.random((count, column_features.max() + 2)) < share
+    return np.where(swapped[:, column_features], second, first)
