@@ -8,10 +8,42 @@ from matplotlib.figure import Figure
 
 from wardgraph.canvas import caution
 from wardgraph.comparison.curves import draw_curves, draw_epochs
+from wardgraph.comparison.tables import curve_points
+from wardgraph.counts import count_points
+from wardgraph.evaluation import predict_held_out
 from wardgraph.registry import read_model
 from wardgraph.results import to_json_value
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
+
+_PROTOCOL_WARNINGS = {
+    "validation": "Validation patients, so optimistic",
+    "unverified": "These patients may have been in training",
+}
+
+
+def draw_model_curves(graph: Graph, kind: str, model: str, dataset: str | None = None) -> Figure:
+    """Draw one kind of curve for each of a stored model's horizons, on the patients that `evaluate` uses."""
+    predictions = predict_held_out(graph, model, dataset)
+    trained = predictions.trained
+    samples = predictions.samples
+    label = f"{trained.name}, on the {predictions.protocol} patients of {predictions.dataset.id}"
+
+    curves = []
+    for index, horizon in enumerate(trained.task.horizons):
+        labels = samples.labels[:, index]
+        counts = count_points(labels, samples.windows.stay)
+        if 0 < counts["positives"] < counts["n"]:
+            x, y = curve_points(labels, predictions.risks[:, index])[kind]
+            curve = {"task": trained.task.name, "horizon": horizon, "model": label, "curve": kind, "x": x, "y": y}
+            curves.append(curve | counts)
+    if not curves:
+        raise InputError(f"A curve needs both deaths and survivors, and there are not both for {label}.")
+
+    about_data = caution(trained.simulated or predictions.dataset.simulated, trained.task.retrospective)
+    warnings = filter(None, [about_data, _PROTOCOL_WARNINGS.get(predictions.protocol)])
+    table = pd.DataFrame(curves)
+    return draw_curves(table, table, ". ".join(warnings))
 
 
 def draw_model_epochs(graph: Graph, model: str) -> Figure:

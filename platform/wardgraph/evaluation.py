@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from wardgraph.arrays import Flags
+from wardgraph.arrays import Flags, Floats
 from wardgraph.counts import count_points, count_unscored
 from wardgraph.metrics import RANKING, Bootstrap, interval
+from wardgraph.models.samples import Samples
 from wardgraph.registry import Trained, read_model
 from wardgraph.selection import select
 from wardgraph.splits import known_roles
@@ -54,14 +55,43 @@ class Evaluation:
     metrics: pd.DataFrame
 
 
+@dataclass(frozen=True)
+class Predictions:
+    """The scored points that an evaluation rests on. `risks` is points by horizons, like the samples' labels."""
+
+    trained: Trained
+    dataset: Dataset
+    protocol: str
+    samples: Samples
+    risks: Floats
+
+
 def evaluate(graph: Graph, model: str, dataset: str | None = None, cohort: str | None = None) -> Evaluation:
     """Evaluate on a dataset, by default the model's own with its cohort, always leaving out its training patients."""
     trained = read_model(graph, model)
+    source, study, cohort = _read_study(graph, trained, dataset, cohort)
+    return evaluate_study(trained, source, study, cohort)
+
+
+def predict_held_out(graph: Graph, model: str, dataset: str | None = None) -> Predictions:
+    """Score the points that `evaluate` would, and return them instead of their metrics."""
+    trained = read_model(graph, model)
+    source, study, _ = _read_study(graph, trained, dataset, None)
+    protocol, chosen = _choose_stays(trained, source, study)
+    rows = chosen[study.samples.windows.stay]
+    scored, risks = _predict(trained, study, rows, protocol)
+    return Predictions(trained, source, protocol, study.samples[rows][scored], risks)
+
+
+def _read_study(
+    graph: Graph, trained: Trained, dataset: str | None, cohort: str | None
+) -> tuple[Dataset, Study, str | None]:
+    """Read the dataset to evaluate on, and return it with the model's task laid over it and the cohort used."""
     if dataset in (None, trained.dataset):
         cohort = cohort or trained.cohort
     selection = select(graph, dataset or trained.dataset, cohort)
     study = Study.of(trained.task, selection.read(), selection.dataset.id)
-    return evaluate_study(trained, selection.dataset, study, cohort)
+    return selection.dataset, study, cohort
 
 
 def evaluate_study(trained: Trained, dataset: Dataset, study: Study, cohort: str | None = None) -> Evaluation:
@@ -114,12 +144,18 @@ def _choose_stays(trained: Trained, dataset: Dataset, study: Study) -> tuple[str
     raise InputError(f"Model {trained.name!r} was trained on every patient of dataset {dataset.id!r}.")
 
 
+def _predict(trained: Trained, study: Study, rows: Flags, protocol: str) -> tuple[Flags, Floats]:
+    """Mark those of the rows that the model can score, and give their risks."""
+    scored = study.scorable_by(trained.model, rows)[rows]
+    # Validation patients are scored by only the members that held them out.
+    fold = 0 if protocol == "validation" else None
+    return scored, trained.model.predict(study.samples.windows[rows][scored], fold)
+
+
 def _metrics(trained: Trained, study: Study, rows: Flags, protocol: str) -> pd.DataFrame:
     samples = study.samples[rows]
     stay = samples.windows.stay
-    scored = study.scorable_by(trained.model, rows)[rows]
-    # Validation patients are scored by only the members that held them out.
-    risks = trained.model.predict(samples.windows[scored], 0 if protocol == "validation" else None)
+    scored, risks = _predict(trained, study, rows, protocol)
     bootstrap = Bootstrap(study.patient[rows][scored])
     metrics = []
     for horizon, labels, risk in zip(trained.task.horizons, samples.labels.T, risks.T, strict=True):

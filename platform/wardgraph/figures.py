@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from wardgraph.canvas import COLOURS, caution, new_figure
 from wardgraph.comparison.curves import CURVES
-from wardgraph.curve_figures import draw_comparison, draw_model_epochs
+from wardgraph.curve_figures import draw_comparison, draw_model_curves, draw_model_epochs
 from wardgraph.explanations import NO_ATTENTION, Explanation, explain
 from wardgraph.files import drafted
 from wardgraph.queries import query
@@ -43,7 +43,10 @@ def plot(
     comparison: object = None,
 ) -> Plot:
     """Draw a PNG, SVG or PDF: subtree or tsne; clusters, of a dataset; trajectory or attention, of a stay; or roc,
-    precision-recall, calibration, decision or epochs, of what `compare` returned or the JSON that it wrote.
+    precision-recall, calibration, decision or epochs, of a model.
+
+    A model's curves are of the patients that `evaluate` uses, by default in its own dataset. With no model, they are
+    those of a comparison: what `compare` returned, or the JSON that it wrote.
     """
     path = Path(path)
     if kind not in _NEEDS:
@@ -56,6 +59,8 @@ def plot(
         figure = _trajectory(graph, stay, model_name(graph, model, stay.partition("/")[0]))
     elif kind == "attention" and stay:
         figure = _attention(explain(graph, stay, at, model))
+    elif kind in CURVES and model:
+        figure = draw_model_curves(graph, kind, model, dataset)
     elif kind == "epochs" and model:
         figure = draw_model_epochs(graph, model)
     elif kind in _OF_PERFORMANCE and comparison is not None:

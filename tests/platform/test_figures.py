@@ -1,10 +1,11 @@
 """Figures of one stored model, of stays with any outcome, and the errors for options that are missing."""
 
+import numpy as np
 import pytest
 
 import wardgraph
 from tests.support import command, one, rows
-from wardgraph.curve_figures import draw_model_epochs
+from wardgraph.curve_figures import draw_model_curves, draw_model_epochs
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +23,36 @@ def test_clusters_show_a_stay_whose_outcome_is_unknown(ward, tmp_path):
     rows(ward, "MATCH (:Stay {id: $stay})-[link:OUTCOME]->() DELETE link", stay=stay)
     drawn = wardgraph.plot(ward, "clusters", tmp_path / "f.svg", dataset="few", model="m").path.read_text()
     assert "<!-- unknown -->" in drawn
+
+
+@pytest.mark.parametrize("dataset", [None, "other"])
+def test_a_models_curves_are_of_the_points_that_evaluate_measures(ward, dataset):
+    if dataset:
+        wardgraph.load_simulated(ward, dataset, stays=60, seed=7)
+    metrics = wardgraph.evaluate(ward, "m", dataset).metrics.to_dict("records")
+    roc_panels = draw_model_curves(ward, "roc", "m", dataset).axes
+    calibration_panels = draw_model_curves(ward, "calibration", "m", dataset).axes
+    for expected, roc, calibration in zip(metrics, roc_panels, calibration_panels, strict=True):
+        x, y = roc.lines[0].get_data()
+        assert np.trapezoid(y, x) == pytest.approx(expected["auroc"], abs=0.01)
+        predicted, observed = calibration.lines[0].get_data()
+        assert np.mean(predicted) == pytest.approx(expected["mean_risk"], rel=0.02)
+        assert np.mean(observed) == pytest.approx(expected["positives"] / expected["n"], rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("kind", "axis"), [("roc", "Sensitivity"), ("precision-recall", "Recall"), ("decision", "Net benefit")]
+)
+def test_a_curve_of_validation_patients_says_so(ward, logistic, tmp_path, kind, axis):
+    drawn = wardgraph.plot(ward, kind, tmp_path / "f.svg", model=logistic).path.read_text()
+    assert axis in drawn
+    assert "SIMULATED data. Validation patients, so optimistic" in drawn
+
+
+def test_the_command_draws_a_models_calibration_with_no_comparison_file(ward, tmp_path):
+    result = command("plot", "calibration", tmp_path / "f.svg", "--model", "m")
+    assert result.returncode == 0, result.stderr
+    assert "m, on the test patients of ward" in (tmp_path / "f.svg").read_text()
 
 
 def test_the_epochs_of_a_stored_network_are_those_of_its_training(ward, tmp_path):

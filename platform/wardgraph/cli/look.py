@@ -35,9 +35,9 @@ def explain(
 def plot(
     kind: Annotated[str, typer.Argument(help=_FIGURES)],
     file: Annotated[Path, typer.Argument(help="A .png, .svg or .pdf file.")],
-    dataset: Annotated[str | None, typer.Option(help="For clusters.")] = None,
+    dataset: Annotated[str | None, typer.Option(help="For clusters, and for a model's curves.")] = None,
     stay: Annotated[str | None, typer.Option(help="For trajectory and attention.")] = None,
-    comparison: Annotated[Path, typer.Option(help="For curves and epochs: what compare wrote.")] = Path(
+    comparison: Annotated[Path, typer.Option(help="For curves with no --model: what compare wrote.")] = Path(
         "comparison.json"
     ),
     model: ModelName = None,

@@ -101,7 +101,7 @@ class Judge:
     def curves(self) -> Iterator[Row]:
         for key, labels, risks, _ in self._columns():
             if 0 < labels.sum() < len(labels):
-                for curve, (x, y) in _curves(labels, risks).items():
+                for curve, (x, y) in curve_points(labels, risks).items():
                     yield key | {"curve": curve, "x": np.round(x, 4).tolist(), "y": np.round(y, 4).tolist()}
 
     def _columns(self) -> Iterator[tuple[Row, Floats, Floats, Flags]]:
@@ -111,7 +111,8 @@ class Judge:
                 yield {"model": name, "horizon": horizon}, self._samples.labels[:, k], *verdicts
 
 
-def _curves(labels: Floats, risks: Floats) -> dict[str, tuple[Floats, Floats]]:
+def curve_points(labels: Floats, risks: Floats) -> dict[str, tuple[Floats, Floats]]:
+    """The x and y of each kind of curve. The labels must include both deaths and survivors."""
     grid = np.linspace(0, 1, _CURVE_POINTS)
     false, caught, _ = roc_curve(labels, risks)
     precision, recall, _ = precision_recall_curve(labels, risks)
