@@ -68,7 +68,9 @@ def main(data: Path, reports: Path, names: list[str]) -> None:
             if run.__name__ in (names or [run.__name__]):
                 result = run(graph, data, reports / f"{run.__name__}.html")
                 for frame in (result.metrics, result.differences, result.alerts, result.models):
-                    shown = frame.filter(regex="^(model|less|horizon|n|deaths.*|au.*|brier|.*slope|.*seconds|.*day)$")
+                    shown = frame.filter(
+                        regex="^(model|less|horizon|n|positives|deaths.*|au.*|brier|.*slope|.*seconds|.*day)$"
+                    )
                     print(shown.round(3).to_string(index=False), flush=True)
 
 

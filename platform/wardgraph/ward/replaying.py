@@ -68,7 +68,7 @@ def replay(
     name = f"replay/{dataset}/{trained.name}/{beds or _BEDS}/{seed}"
     if into in (datasets := read_datasets(graph)) and datasets[into].source != name:
         raise InputError(f"Dataset {into!r} exists, and is not this replay. Choose another name.")
-    everyone = read_stays(graph, selection.ids(), values=False)
+    everyone = read_stays(graph, selection.ids())
     unseen = read_stays(graph, list(everyone.table["id"][~learned_from(trained.roles, past, everyone)]))
     if not len(eligible := np.unique(trained.task.windows(unseen).stay)):
         raise InputError(f"Model {trained.name!r} learned from every patient of {dataset!r}. Train it with --test.")
@@ -93,7 +93,8 @@ def replay(
         rows = {table: frame.loc[fed + 1 : at] for table, frame in feed.items()}
         if any(map(len, rows.values())):
             stage = partial(_stage, rows, at)
-            add(graph, Source(name, past.population, stage, past.relative, past.simulated), into, catalogue)
+            source = Source(name, past.population, stage, past.relative, past.simulated, icu_recorded=past.icu_recorded)
+            add(graph, source, into, catalogue)
         if own is not None:
             scorer = scorer or _open_ward(graph, into, trained)
             result = scorer.tick(f"replay/{into}/{at}", at, [f"{into}/{key}" for key in source_ids[own]], at)
@@ -155,7 +156,7 @@ def _feed(graph: Graph, stays: Stays, shifts: Ints, ends: Ints, catalogue: Catal
         for code in row["codes"]
     ]
     codes = pd.DataFrame(coded, columns=["owner", "known", "system", "code", "known_at"], dtype=object)
-    statics = ["patient", "admitted_at", "age", "sex", "race", "height", "weight"]
+    statics = ["patient", "admitted_at", "age", "sex", "race", "height", "weight", "icu_recorded"]
     return {
         "stays": sent(table[statics], everyone, stays.admitted_at),
         "measurements": sent(values, np.repeat(everyone, np.diff(stays.first_series))[series], stays.known),
