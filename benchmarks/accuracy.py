@@ -18,7 +18,7 @@ from wardgraph_cypher.graph import Graph
 _EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
 _ROLLING_MODELS = (
     *("kgdal", "lightgbm", "ensemble", "hgm", "lstm"),
-    *("kgdal-paper", "kgdal-time-only", "kgdal-no-graph", "kgdal-shuffled", "kgdal-random-groups"),
+    *("kgdal-paper", "kgdal-no-graph", "kgdal-shuffled", "kgdal-random-groups"),
 )
 
 
