@@ -10,10 +10,9 @@ from numba import njit
 from wardgraph.arrays import Floats, Floats32, Ints
 from wardgraph.models.papers import KGDAL_BIN_HOURS, STEP_HOURS, is_flag, paper_grid
 from wardgraph.models.scales import JoinedScales, Scale, Statics
-from wardgraph.models.smooth_grid import smooth_grid
+from wardgraph.models.smooth_grid import CHANNELS, smooth_grid
 from wardgraph.windows import Cut
 
-_CHANNELS = 3
 _HALF_LIFE = 12  # hours
 
 
@@ -60,13 +59,14 @@ class Encoder:
 
     @property
     def channels(self) -> int:
-        return _CHANNELS if self.preprocessing == "default" else 1
+        return CHANNELS if self.preprocessing == "default" else 1
 
     def series(self, cut: Cut) -> tuple[Floats32, Ints]:
         """The grid, windows by steps by features by channels, and each window's number of real steps.
 
         The last step ends at the window's time. The default channels are the step's mean score, carried forward;
         whether the step had a value; and how fresh the carried value is. A feature with no values is all zeros.
+        `smooth_grid` has the channels of a smooth grid.
         """
         rows = (cut.starts, cut.feature, cut.hours_ago / self.step_hours, self._joined(cut.feature, cut.value))
         if self.smooth:
@@ -96,7 +96,7 @@ class Encoder:
 def _grid(
     starts: Ints, feature: Ints, steps_ago: Floats, score: Floats, steps: int, features: int, decay: float
 ) -> Floats32:
-    grid = np.zeros((len(starts) - 1, steps, features, _CHANNELS), np.float32)
+    grid = np.zeros((len(starts) - 1, steps, features, CHANNELS), np.float32)
     for window in range(len(starts) - 1):
         row, end = starts[window], starts[window + 1]
         while row < end:

@@ -1,6 +1,7 @@
-"""KGDAL, the knowledge-graph guided double-attention LSTM of Liu et al. 2021, with its ablations and controls."""
+"""KGDAL, the knowledge-graph guided double-attention LSTM of Liu et al. 2021."""
 
-from dataclasses import asdict, replace
+from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
@@ -18,19 +19,18 @@ from wardgraph.models.kgdal_ward_networks import Guidance, HistoryNetwork
 from wardgraph.models.neural import NeuralModel, NeuralSettings
 from wardgraph.models.neural_training import Lesson
 from wardgraph.models.samples import Folds, Samples
-from wardgraph.models.threads import side_by_side
+from wardgraph.models.threads import on_one_thread
 from wardgraph.windows import Cut, Windows
 
 if TYPE_CHECKING:
     from wardgraph.knowledge import Knowledge
 
 
+_WARD_DEFAULTS: dict[str, Any] = {"step_hours": 3, "steps": 16, "batch_size": 128, "learning_rate": 0.01, "patience": 3}
 # The history's share of the score rises with the stays that ended in death, and is half of its most at this many.
 _MOST_HISTORY_SHARE = 0.5
 _HALF_SHARE_DEATHS = 200
-_REAL_ROWS = 16_000
-_MADE_UP_ROWS = 16_000
-_LATEST = "latest."
+_LATEST_PREFIX = "latest."
 
 
 class KgdalSettings(NeuralSettings):
@@ -49,10 +49,11 @@ class KgdalSettings(NeuralSettings):
     @classmethod
     def _defaults_of_the_design(cls, given: dict[str, Any]) -> dict[str, Any]:
         """A paper's preprocessing brings the paper's design, and the ward's design has a training of its own."""
-        is_a_papers = given.get("preprocessing", "default") != "default"
-        given = {"design": "paper" if is_a_papers else cls.model_fields["design"].default} | given
-        ward_defaults = {"step_hours": 3, "steps": 16, "batch_size": 128, "learning_rate": 0.01, "patience": 3}
-        return ward_defaults | given if given["design"] == "ward" else given
+        if given.get("preprocessing", "default") != "default":
+            given = {"design": "paper"} | given
+        if given.get("design", cls.model_fields["design"].default) == "ward":
+            given = _WARD_DEFAULTS | given
+        return given
 
 
 class PaperSettings(KgdalSettings):
@@ -119,7 +120,7 @@ class Kgdal(NeuralModel):
 
     def _learn_latest(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> LatestPath:
         # Imported here, so that scoring does not load LightGBM.
-        from wardgraph.models.teachers import Teachers, mixed_rows
+        from wardgraph.models.teachers import Teachers
 
         settings = self.settings
         teachers = Teachers.fit(settings, folds, knowledge)
@@ -128,31 +129,21 @@ class Kgdal(NeuralModel):
             path = LatestPath.untrained(
                 teachers.summariser, typical, self._positions(), self._guidance(), settings.members
             )
-        drawn = folds[folds.samples.telling_rows(_REAL_ROWS, np.random.default_rng(settings.seed))]
-        rows = np.concatenate([path.summariser(self.inputs(batch)) for batch in drawn.samples.windows.batches(1024)])
-        column_features = path.summariser.column_features(rows.shape[1])
-
-        def teach(member: int) -> None:
-            random = np.random.default_rng([settings.seed, member])
-            made_up = mixed_rows(rows[~drawn.held_by(member)], column_features, _MADE_UP_ROWS, random)
-            path.teach(member, made_up, teachers.log_odds(made_up, member), random)
-
-        side_by_side(teach, range(settings.members))
+        teachers.teach(path, folds)
         return path
 
     def _logits(self, cut: Cut, fold: int | None) -> Floats:
         logits = super()._logits(cut, fold)
         if self.latest is None:
             return logits
-        latest = self.latest
-        [of_latest] = side_by_side(lambda own: latest.logits(own, self._members(fold)), [cut])
+        of_latest = on_one_thread(partial(self.latest.logits, cut, self._members(fold)))
         return self._blend(logits, of_latest)
 
     def _logits_and_falls(self, cut: Cut) -> tuple[Floats, Floats]:
         logits, falls = super()._logits_and_falls(cut)
         if self.latest is None:
             return logits, falls
-        [(latest_logits, latest_falls)] = side_by_side(self.latest.logits_and_falls, [cut])
+        latest_logits, latest_falls = on_one_thread(partial(self.latest.logits_and_falls, cut))
         return self._blend(logits, latest_logits), self._blend(falls, latest_falls)
 
     def _blend(self, of_history: Floats, of_latest: Floats) -> Floats:
@@ -209,14 +200,14 @@ class Kgdal(NeuralModel):
         if self.latest:
             latest_state, latest_arrays = self.latest.state()
             state |= {"latest": latest_state, "history_share": self.history_share}
-            arrays |= {_LATEST + name: array for name, array in latest_arrays.items()}
+            arrays |= {_LATEST_PREFIX + name: array for name, array in latest_arrays.items()}
         return state, arrays
 
     def _restore(self, state: State, arrays: Arrays) -> None:
         self.grouping = TypeAdapter(Grouping).validate_python(state["grouping"])
         if self.settings.design == "ward":
-            names = [name for name in arrays if name.startswith(_LATEST)]
-            own = {name.removeprefix(_LATEST): arrays.pop(name) for name in names}
+            names = [name for name in arrays if name.startswith(_LATEST_PREFIX)]
+            own = {name.removeprefix(_LATEST_PREFIX): arrays.pop(name) for name in names}
             self.latest = LatestPath.restored(
                 state["latest"], own, self._positions(), self._guidance(), self.settings.members
             )
@@ -228,41 +219,3 @@ class PaperKgdal(Kgdal):
     """The paper's equations, on any task."""
 
     Settings = PaperSettings
-
-
-class NoGraph(Kgdal):
-    """Both attentions, with equal group weights and no regulariser."""
-
-    def _graph_inputs(self) -> tuple[Floats, Floats]:
-        return np.ones(len(self.grouping.groups)), np.empty(0)
-
-
-class TimeOnly(NoGraph):
-    """Attention over time alone."""
-
-    _attends_to_features = False
-
-
-class ShuffledWeights(Kgdal):
-    """A control: the real groups, each with another's weight and distances."""
-
-    def _group(self, knowledge: "Knowledge") -> Grouping:
-        real = super()._group(knowledge)
-        order = np.random.default_rng(self.settings.seed).permutation([i for i, g in enumerate(real.groups) if g.terms])
-        groups = list(real.groups)
-        for own, other in zip(order, np.roll(order, 1), strict=True):
-            groups[own] = replace(groups[own], terms=real.groups[other].terms)
-        return replace(real, groups=groups)
-
-
-class RandomGroups(Kgdal):
-    """A control: groups of the real sizes, weights and distances, with the features dealt at random."""
-
-    def _group(self, knowledge: "Knowledge") -> Grouping:
-        real = super()._group(knowledge)
-        dealt = iter(np.random.default_rng(self.settings.seed).permutation(self.features).tolist())
-        groups = [
-            replace(group, name=f"Random group {number}", features=[next(dealt) for _ in group.features])
-            for number, group in enumerate(real.groups, start=1)
-        ]
-        return replace(real, groups=groups)

@@ -54,7 +54,7 @@ class LatestPath:
         scales = [Scale.by_rank(column.astype(float), _KNOTS) for column in summariser(typical).T]
         return cls(summariser, JoinedScales.of(scales), groups, guidance, members)
 
-    def teach(self, member: int, rows: Floats32, log_odds: Floats, random: np.random.Generator) -> None:
+    def learn(self, member: int, rows: Floats32, log_odds: Floats, random: np.random.Generator) -> None:
         """Train one member to give these log-odds, less their mean, for these rows of summaries."""
         network = cast(LatestNetwork, self.networks[member])
         scores = self._scores(rows)

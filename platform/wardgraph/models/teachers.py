@@ -11,16 +11,21 @@ import numpy as np
 
 from wardgraph.arrays import Floats, Floats32, Ints
 from wardgraph.models.base import ModelSettings
+from wardgraph.models.kgdal_latest import LatestPath
 from wardgraph.models.lightgbm_trees import Lightgbm
 from wardgraph.models.logistic import Logistic
 from wardgraph.models.samples import Folds
 from wardgraph.models.summaries import Summariser
+from wardgraph.models.threads import side_by_side
 
 if TYPE_CHECKING:
     from wardgraph.knowledge import Knowledge
 
 _TREES_WEIGHT = 0.65
 _MOST_SWAPPED = 0.6
+_REAL_ROWS = 16_000
+_MADE_UP_ROWS = 16_000
+_BATCH = 1024
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,22 @@ class Teachers:
         """The two have the same, since they are fitted with the same seed on the same windows."""
         return self.trees.summariser
 
-    def log_odds(self, rows: Floats32, member: int) -> Floats:
+    def teach(self, student: LatestPath, folds: Folds) -> None:
+        """Train each of the student's members on rows that are made up from its own training windows."""
+        settings = self.trees.settings
+        drawn = folds[folds.samples.telling_rows(_REAL_ROWS, np.random.default_rng(settings.seed))]
+        batches = drawn.samples.windows.batches(_BATCH)
+        rows = np.concatenate([self.summariser(self.trees.inputs(batch)) for batch in batches])
+        column_features = self.summariser.column_features(rows.shape[1])
+
+        def teach_member(member: int) -> None:
+            random = np.random.default_rng([settings.seed, member])
+            made_up = mixed_rows(rows[~drawn.held_by(member)], column_features, _MADE_UP_ROWS, random)
+            student.learn(member, made_up, self._log_odds(made_up, member), random)
+
+        side_by_side(teach_member, range(settings.members))
+
+    def _log_odds(self, rows: Floats32, member: int) -> Floats:
         """What that member of the teachers makes of rows of summaries."""
         by_trees = self.trees.member_log_odds(rows, member)
         by_logistic = self.logistic.member_log_odds(rows, member)

@@ -45,6 +45,12 @@ def side_by_side(work: Callable[[T], R], items: Iterable[T], at_once: int | None
             torch.set_num_threads(threads)
 
 
+def on_one_thread(work: Callable[[], R]) -> R:
+    """Do one piece of work without the libraries' own threads."""
+    [result] = side_by_side(lambda own: own(), [work])
+    return result
+
+
 def stop_if_cancelled() -> None:
     """Long work calls this, so that Ctrl-C or another member's failure ends it."""
     if _worker.cancelled.is_set():
