@@ -1,11 +1,14 @@
 """Figures of one stored model, of stays with any outcome, and the errors for options that are missing."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import wardgraph
 from tests.support import command, one, rows
+from wardgraph.comparison.curves import draw_curves
 from wardgraph.curve_figures import draw_model_curves, draw_model_epochs
+from wardgraph.models import KINDS
 
 
 @pytest.fixture(scope="module")
@@ -87,3 +90,11 @@ def test_the_command_with_no_model_and_no_comparison_file_names_both_options(war
     assert result.returncode != 0
     assert "--model" in result.stderr
     assert "--comparison" in result.stderr
+
+
+def test_a_comparison_of_every_kind_of_model_gives_each_a_line_of_its_own():
+    panel = {"task": "rolling", "horizon": 24, "model": list(KINDS)}
+    metrics = pd.DataFrame(panel | {"n": 100, "positives": 10})
+    curves = pd.DataFrame(panel | {"curve": "roc", "x": [[0, 1]] * len(KINDS), "y": [[0, 1]] * len(KINDS)})
+    lines = [line for line in draw_curves(curves, metrics, None).axes[0].lines if line.get_label() in KINDS]
+    assert len({(line.get_color(), line.get_linestyle()) for line in lines}) == len(KINDS)

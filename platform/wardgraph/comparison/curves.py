@@ -67,7 +67,7 @@ def _grid(panels: int, mark: str | None) -> tuple[Figure, list[Axes]]:
 
 def _style(metrics: pd.DataFrame, model: str) -> dict[str, Any]:
     number = list(metrics["model"].unique()).index(model)
-    return {"color": COLOURS[number], "linestyle": _DASHES[number % len(_DASHES)], "label": model}
+    return {"color": COLOURS[number % len(COLOURS)], "linestyle": _DASHES[number % len(_DASHES)], "label": model}
 
 
 def _with_legend(figure: Figure, axes: Axes) -> Figure:
