@@ -18,15 +18,17 @@ def test_physionet_from_files_to_risk_nodes(empty, real_data):
     command_json("embed", "transe")
     assert "needs times of death" in command("train", "kgdal", "--dataset", "a", "--name", "hourly").stderr
     command_json("train", "kgdal", "--dataset", "a", "--task", "hospital-48h", "--name", "first")
-    [metrics] = command_json("evaluate", "first", "--dataset", "b")["metrics"]
-    assert metrics["auroc"] >= 0.84
-    assert metrics["n"] + metrics["unscored"] == 4000
+    evaluation = command_json("evaluate", "first", "--dataset", "b")
+    [metrics] = evaluation["metrics"]
+    assert evaluation["protocol"] == "unseen"
+    assert metrics["auroc"] >= 0.87 and metrics["auprc"] >= 0.55
+    assert (metrics["n"], metrics["unscored"], evaluation["stays_of_children"]) == (3985, 7, 8)
     command_json("score", "--dataset", "b", "--model", "first", "--backfill")
     assert rows(
         empty,
         "MATCH (s:Stay {dataset: 'b'})-[:HAS_RISK]->(r) RETURN EXISTS { (s)-[:MEASURED]->() } AS measured, "
         "count(s), count(r.probability), count(r.reason) ORDER BY measured",
-    ) == [(False, 7, 0, 7), (True, 3993, 3993, 0)]
+    ) == [(False, 7, 0, 7), (True, 3993, 3985, 8)]
 
 
 def test_the_demo_ends_on_a_labelled_table_of_open_stays_and_can_run_again(graph):

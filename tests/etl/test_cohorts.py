@@ -4,7 +4,6 @@ import pytest
 import wardgraph
 from tests.support import T0, load_rows, one, rows
 from wardgraph.selection import select
-from wardgraph.tasks import read_task
 from wardgraph_cypher.questions import cohort_presets
 from wardgraph_cypher.times import HOUR
 from wardgraph_etl.cohorts import uses_hindsight
@@ -43,7 +42,8 @@ def test_aki_d_excludes_step_by_step_and_predicts_only_within_the_dialysis(graph
     assert flow["stays"].tolist() == [6, 5, 4, 3, 2, 2, 2, 1]
     selection = select(graph, "d", "c")
     assert selection.ids() == ["d/=kept()"]
-    assert ((read_task("rolling").windows(selection.read()).as_of - T0) // HOUR).tolist() == list(range(10, 83))
+    hourly = wardgraph.Task(name="hourly", horizons=(24,))
+    assert ((hourly.windows(selection.read()).as_of - T0) // HOUR).tolist() == list(range(10, 83))
     assert [len(selection.ids_at(T0 + hour * HOUR, "present")) for hour in (9, 10, 83)] == [0, 1, 0]
 
 

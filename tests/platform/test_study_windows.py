@@ -24,7 +24,7 @@ def test_a_model_learns_from_just_the_windows_that_it_scores(graph, caplog):
         wardgraph.train(graph, "logistic", "ward", "m", TASK, settings=BILIRUBIN)
     scoring = wardgraph.score(graph, "ward", "m", backfill=True)
     assert scoring.not_scored["measurements too old"] > scoring.scored
-    assert f"Training logistic on {scoring.scored} windows" in caplog.messages
+    assert f"Training logistic; {scoring.scored} windows are available" in caplog.messages
 
 
 def test_compare_gives_what_train_gives_and_judges_every_model_on_the_same_points(graph):

@@ -4,6 +4,7 @@ A network that learns from a few dozen deaths learns those patients by heart. Th
 any number of made-up patients, so a network that learns their scores takes on their restraint.
 """
 
+import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -20,6 +21,8 @@ from wardgraph.models.threads import side_by_side
 
 if TYPE_CHECKING:
     from wardgraph.knowledge import Knowledge
+
+log = logging.getLogger(__name__)
 
 _TREES_WEIGHT = 0.65
 _MOST_SWAPPED = 0.6
@@ -38,7 +41,10 @@ class Teachers:
     @classmethod
     def fit(cls, settings: ModelSettings, folds: Folds, knowledge: "Knowledge") -> Self:
         shared = settings.model_dump(include={"seed", "members", "features", "preprocessing", "windows_per_stay"})
-        return cls(Lightgbm(**shared).fit(folds, knowledge), Logistic(**shared).fit(folds, knowledge))
+        log.info("Training the trees that teach KGDAL")
+        trees = Lightgbm(**shared).fit(folds, knowledge)
+        log.info("Training the logistic model that teaches KGDAL")
+        return cls(trees, Logistic(**shared).fit(folds, knowledge))
 
     @property
     def summariser(self) -> Summariser:
