@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypedDict
 
 import numpy as np
 
 from wardgraph.arrays import Flags, Floats
 from wardgraph.windows import Cut, Windows
 from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.times import HOUR
 from wardgraph_etl.catalogue import read_catalogue
+
+# A risk lists a critical value for this long after it was measured. The guard on the probability has no such limit.
+LISTED_HOURS = 48
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,14 @@ class CriticalValues:
     standing: Flags
     limit: Floats
     excess: Floats
+
+
+class CriticalMeasurement(TypedDict):
+    """A critical value that a risk lists. `measured_at` is in epoch milliseconds."""
+
+    feature: str
+    value: float
+    measured_at: int
 
 
 def read_limits(graph: Graph) -> list[Limit]:
@@ -84,10 +96,31 @@ def find_critical(cut: Cut, features: Sequence[str], limits: Sequence[Limit]) ->
 
 
 def critical_features(windows: Windows, limits: Sequence[Limit]) -> list[list[str]]:
-    """For each window, the features whose latest value is critical, in alphabetical order."""
+    """For each window, the features whose latest value is critical, however old it is, in alphabetical order."""
     features = sorted({limit.feature for limit in limits})
     cut = windows.cut(features)
     standing = find_critical(cut, features, limits).standing
     is_critical = np.zeros((len(windows), len(features)), bool)
     is_critical[cut.window[standing], cut.feature[standing]] = True
     return [[features[index] for index in np.flatnonzero(row)] for row in is_critical]
+
+
+def critical_measurements(windows: Windows, limits: Sequence[Limit]) -> list[list[CriticalMeasurement]]:
+    """For each window, the latest values that are critical and at most `LISTED_HOURS` old, in order of feature.
+
+    Of two critical values of a feature that were measured at one time, the one further past its limit is given.
+    """
+    features = sorted({limit.feature for limit in limits})
+    cut = windows.cut(features)
+    critical = find_critical(cut, features, limits)
+    listed = np.flatnonzero(critical.standing & (cut.hours_ago <= LISTED_HOURS))
+    newest_and_worst_last = np.lexsort((critical.excess[listed], -cut.hours_ago[listed], cut.feature[listed]))
+
+    by_feature: list[dict[str, CriticalMeasurement]] = [{} for _ in range(len(windows))]
+    for index in listed[newest_and_worst_last]:
+        window = cut.window[index]
+        feature = features[cut.feature[index]]
+        measured_at = int(windows.as_of[window]) - round(float(cut.hours_ago[index]) * HOUR)
+        value = float(cut.value[index])
+        by_feature[window][feature] = CriticalMeasurement(feature=feature, value=value, measured_at=measured_at)
+    return [list(found.values()) for found in by_feature]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import TypedDict
 
 import numpy as np
 import pandas as pd
@@ -11,14 +12,16 @@ from wardgraph.eligibility import reasons
 from wardgraph.evidence import unpack_evidence
 from wardgraph.groups import group_features
 from wardgraph.knowledge import Indication, Knowledge
+from wardgraph.queries import describe_critical
 from wardgraph.registry import Trained, read_model
-from wardgraph.risk_rows import risk_rows
+from wardgraph.risk_rows import critical_at, risk_rows
 from wardgraph.stays import Stays, read_stay
 from wardgraph.tasks import Horizon
 from wardgraph.windows import Windows
 from wardgraph_cypher import times
 from wardgraph_cypher.errors import InputError, unknown
 from wardgraph_cypher.graph import Graph, Row
+from wardgraph_etl.catalogue import read_catalogue
 from wardgraph_etl.datasets import find_dataset
 
 # In log-odds. A network rounds a window in a batch a little differently from one on its own.
@@ -32,13 +35,26 @@ _ONLY_DRIVERS = (
 NO_ATTENTION = "The record has changed since this risk was stored, so its attention cannot be shown."
 
 
+class ListedMeasurement(TypedDict):
+    """A critical value, as the library's queries give it. If a risk stored only the feature, its value is None."""
+
+    feature: str
+    value: float | None
+    unit: str | None
+    measured_at: datetime | None
+    hours_old: float | None
+
+
 @dataclass(frozen=True)
 class Explanation:
     """A `contribution` is how far the log-odds would fall had that not been measured; negative ones lower the risk.
 
     A `stored` risk is explained by what it saw, whatever has been loaded or corrected since. `features` has each
-    one's latest value, and its term if that value is abnormal. `critical` lists the features at a critical value.
+    one's latest value, and its term if that value is abnormal.
     `attention`, for KGDAL, has a row for each group and step. It shows where the network looks, and is not a reason.
+
+    `as_of` is the time of the score. `critical` lists the features that were critical at `critical_as_of`, which is
+    later if the task fixed the score. `critical_measurements` has their values and ages.
     """
 
     stay: str
@@ -49,6 +65,8 @@ class Explanation:
     horizon: Horizon
     probability: float
     critical: list[str]
+    critical_as_of: datetime | None
+    critical_measurements: list[ListedMeasurement]
     warnings: list[str]
     features: pd.DataFrame
     groups: pd.DataFrame
@@ -65,10 +83,17 @@ class _Score:
 
     as_of: int
     probability: float
-    critical: list[str]
     warnings: list[str]
     features: pd.DataFrame
     window: Windows | None
+
+
+@dataclass(frozen=True)
+class _Critical:
+    """A stay's critical values at a time."""
+
+    as_of: datetime
+    measurements: list[ListedMeasurement]
 
 
 def explain(
@@ -93,7 +118,12 @@ def explain_stay(
     stay = stays.columns["id"][0]
     moment = _default_time(graph, trained, stays) if at is None else times.to_millis(at)
     stored = _read_stored(graph, trained, stays, moment, k)
-    score = _as_stored(trained, stays, stored, k) if stored else _as_it_would_be(trained, stays, moment, k)
+    aged_to = _present(graph, stay) if at is None and stays.is_open[0] else moment
+    critical = _critical(graph, trained, stays, stored, moment, aged_to)
+    if stored:
+        score = _as_stored(trained, stays, stored, k, critical)
+    else:
+        score = _as_it_would_be(trained, stays, moment, k, critical)
 
     attention = None
     warnings = score.warnings
@@ -112,7 +142,9 @@ def explain_stay(
         as_of=times.to_datetime(score.as_of),
         horizon=trained.task.horizons[k],
         probability=score.probability,
-        critical=score.critical,
+        critical=[measurement["feature"] for measurement in critical.measurements],
+        critical_as_of=critical.as_of if critical.measurements else None,
+        critical_measurements=critical.measurements,
         warnings=warnings,
         features=features,
         groups=_largest_first(features.groupby("group")["contribution"].sum().reset_index()),
@@ -144,41 +176,74 @@ def _read_stored(graph: Graph, trained: Trained, stays: Stays, moment: int, k: i
     return found[0] if found else None
 
 
-def _as_stored(trained: Trained, stays: Stays, stored: Row, k: int) -> _Score:
+def _present(graph: Graph, stay: str) -> int:
+    """The present time, which for a replay is that of its latest tick."""
+    [replay] = graph.read("risks/replay_time", dataset=stay.partition("/")[0])
+    return times.now() if replay["at"] is None else replay["at"]
+
+
+def _critical(graph: Graph, trained: Trained, stays: Stays, stored: Row | None, moment: int, aged_to: int) -> _Critical:
+    """Give the critical values of the stored risk or, with none, those that a tick would find at that moment."""
+    if stored:
+        as_of = stored["critical_as_of"]
+        found = stored["critical"]
+    else:
+        as_of = moment
+        [found] = critical_at(trained, Windows(stays, np.array([0]), np.array([moment]), lookback=0))
+
+    units = {feature.id: feature.unit for feature in read_catalogue(graph).values()} if found else {}
+    measurements = []
+    for critical in found:
+        measured_at = critical["measured_at"]
+        measurement = ListedMeasurement(
+            feature=critical["feature"],
+            value=critical["value"],
+            unit=units.get(critical["feature"]),
+            measured_at=None if measured_at is None else times.to_datetime(measured_at),
+            hours_old=None if measured_at is None else (aged_to - measured_at) / times.HOUR,
+        )
+        measurements.append(measurement)
+    return _Critical(times.to_datetime(as_of), measurements)
+
+
+def _as_stored(trained: Trained, stays: Stays, stored: Row, k: int, critical: _Critical) -> _Score:
     if stored["reason"]:
-        raise _no_score(stays, stored["as_of"], stored["reason"], stored["critical"])
+        raise _no_score(stays, stored["as_of"], stored["reason"], critical)
     warnings = _input_warnings(stored["warning"])
     if stored["evidence"] is None:
         features = pd.DataFrame(stored["drivers"], columns=["feature", "contribution"]).set_index("feature")
         features = features.astype(float).assign(value=np.nan)
     else:
         features = _unpacked(trained, stored["evidence"], k)
-    score = _Score(stored["as_of"], stored["probability"], stored["critical"], warnings, features, window=None)
+    score = _Score(stored["as_of"], stored["probability"], warnings, features, window=None)
 
     window = trained.task.windows_at(stays, score.as_of)
-    can_be_scored = not reasons(window, trained.task, trained.model.features)[0]
-    again = _scored_now(trained, stays, window, k) if can_be_scored else None
+    again = _scored_now(trained, stays, window, k)
     if again and _reproduces(again, score):
         return replace(score, window=window, features=again.features if stored["evidence"] is None else features)
     return replace(score, warnings=[*warnings, _ONLY_DRIVERS]) if stored["evidence"] is None else score
 
 
-def _as_it_would_be(trained: Trained, stays: Stays, moment: int, k: int) -> _Score:
+def _as_it_would_be(trained: Trained, stays: Stays, moment: int, k: int, critical: _Critical) -> _Score:
     if not stays.admitted_at[0] <= moment < stays.ended_at[0]:
         raise InputError(f"Stay {stays.columns['id'][0]!r} was not in hospital at {times.to_datetime(moment)}.")
-    score = _scored_now(trained, stays, trained.task.windows_at(stays, moment), k)
+    window = trained.task.windows_at(stays, moment)
+    score = _scored_now(trained, stays, window, k)
+    if score is None:
+        [reason] = reasons(window, trained.task, trained.model.features)
+        raise _no_score(stays, int(window.as_of[0]), reason, critical)
     return replace(score, warnings=[*score.warnings, _NOT_STORED])
 
 
-def _scored_now(trained: Trained, stays: Stays, window: Windows, k: int) -> _Score:
-    """Score the window as a tick would, without storing the result."""
+def _scored_now(trained: Trained, stays: Stays, window: Windows, k: int) -> _Score | None:
+    """Score the window as a tick would, without storing the result. One that cannot be scored gives None."""
     [row] = risk_rows(trained, stays, window, trained_on=np.zeros(1, bool))
     scores = row["scores"]
     if scores is None:
-        raise _no_score(stays, row["as_of"], row["reason"], row["critical"])
+        return None
     features = _unpacked(trained, scores["evidence"], k)
     warnings = _input_warnings(scores["warning"])
-    return _Score(row["as_of"], scores["probabilities"][k], row["critical"], warnings, features, window)
+    return _Score(row["as_of"], scores["probabilities"][k], warnings, features, window)
 
 
 def _reproduces(again: _Score, stored: _Score) -> bool:
@@ -203,10 +268,11 @@ def _input_warnings(shortfall: str | None) -> list[str]:
     return [f"This risk was made from {shortfall}."] if shortfall else []
 
 
-def _no_score(stays: Stays, as_of: int, reason: str | None, critical: list[str]) -> InputError:
+def _no_score(stays: Stays, as_of: int, reason: str, critical: _Critical) -> InputError:
     message = f"Stay {stays.columns['id'][0]!r} has no score at {times.to_datetime(as_of)}: {reason}."
-    if critical:
-        message += f" It has critical values of {', '.join(critical)}."
+    if critical.measurements:
+        values = ", ".join(map(describe_critical, critical.measurements))
+        message += f" As of {critical.as_of} it has critical values of {values}."
     return InputError(message)
 
 

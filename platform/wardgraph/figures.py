@@ -122,13 +122,17 @@ def _clusters(clusters: Clusters) -> Figure:
 
 def _trajectory(graph: Graph, stay: str, model: str) -> Figure:
     risks = query(graph, "trajectory", stay=stay, model=model, limit=30_000)
-    if risks.empty or risks["probability"].isna().all():
+    if risks.empty:
         raise InputError(f"Stay {stay!r} has no risks from model {model!r}. Run `wardgraph score --backfill` first.")
-    risks = risks.dropna(subset="probability")
+    if risks["probability"].isna().all():
+        reason = risks["reason"].iloc[-1]
+        raise InputError(f"Model {model!r} could not score stay {stay!r}, so there is nothing to draw: {reason}.")
+    # The copies of a fixed score, which list later critical values, are not new scores.
+    risks = risks.dropna(subset="probability").drop_duplicates(["scored_at", "horizon"], keep="last")
     figure = new_figure(9, 4, caution(bool(risks["simulated"].any())))
     axes = figure.subplots()
     for colour, (horizon, own) in zip(COLOURS, risks.groupby("horizon"), strict=False):
-        hours = (own["as_of"] - own["as_of"].min()).dt.total_seconds() / 3600
+        hours = (own["scored_at"] - own["scored_at"].min()).dt.total_seconds() / 3600
         axes.plot(
             hours, own["probability"], ".", color=colour, label=f"{horizon} h".replace("hospital h", "in hospital")
         )

@@ -1,5 +1,6 @@
 """Questions to the graph, answered as frames."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -61,6 +62,22 @@ def cypher(graph: Graph, text: str, parameters: dict[str, Any] | None = None, wr
     rows = pd.DataFrame([[plain_value(value) for value in record] for record in records], columns=columns, dtype=object)
     # Whole numbers beside nulls stay whole numbers.
     return rows.apply(lambda column: column.astype("Int64") if _is_whole(column) else column.infer_objects())
+
+
+def describe_critical(measurement: Mapping[str, Any]) -> str:
+    """Put an entry of the column `critical_measurements` into words, as in "lactate 15 mmol/L (10 min old)"."""
+    if measurement["value"] is None:
+        return measurement["feature"]
+    unit = "" if measurement["unit"] in (None, "1") else f" {measurement['unit']}"
+    return f"{measurement['feature']} {measurement['value']:g}{unit} ({_span(measurement['hours_old'])} old)"
+
+
+def _span(hours: float) -> str:
+    if hours < 1:
+        return f"{hours * 60:.0f} min"
+    if hours < 48:
+        return f"{hours:.0f} h"
+    return f"{hours / 24:.0f} d"
 
 
 def _is_whole(column: "pd.Series[Any]") -> bool:

@@ -1,12 +1,12 @@
 """Score windows, and give each one's risks as the row that the statement `risks/write` takes."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from wardgraph.arrays import Flags
 from wardgraph.coverage import Coverage
-from wardgraph.critical import critical_features
+from wardgraph.critical import CriticalMeasurement, critical_measurements
 from wardgraph.eligibility import reasons
 from wardgraph.evidence import pack_evidence
 from wardgraph.registry import Trained
@@ -30,15 +30,19 @@ class Scores(TypedDict):
 
 
 class RiskRow(TypedDict):
-    """A stay at a time. It has either `scores` or the `reason` that it has none."""
+    """A stay at a time. It has either `scores` or the `reason` that it has none.
+
+    A row has `carried_from` if its task fixed the score at that earlier time.
+    """
 
     stay: str
     as_of: int
     scores: Scores | None
     reason: str | None
-    critical: list[str]
+    critical: list[CriticalMeasurement]
     trained_on: bool
     data_age: float | None
+    carried_from: NotRequired[int]
 
 
 def risk_rows(trained: Trained, stays: Stays, windows: Windows, trained_on: Flags) -> list[RiskRow]:
@@ -61,13 +65,13 @@ def risk_rows(trained: Trained, stays: Stays, windows: Windows, trained_on: Flag
     ]
 
 
-def critical_at(trained: Trained, windows: Windows) -> list[list[str]]:
-    """List each window's critical features. A child has none, because the limits are those of adults.
+def critical_at(trained: Trained, windows: Windows) -> list[list[CriticalMeasurement]]:
+    """List each window's critical values. A child has none, because the limits are those of adults.
 
     Only the latest values matter, so windows with no look-back give the same answer sooner.
     """
-    critical = critical_features(windows, trained.model.limits)
-    return [[] if is_child else features for features, is_child in zip(critical, windows.is_child, strict=True)]
+    critical = critical_measurements(windows, trained.model.limits)
+    return [[] if is_child else values for values, is_child in zip(critical, windows.is_child, strict=True)]
 
 
 def _scores(trained: Trained, windows: Windows) -> list[Scores]:

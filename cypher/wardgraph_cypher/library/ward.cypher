@@ -36,12 +36,22 @@ WITH m, first, at, s, r, coalesce(r.critical, []) AS critical, CASE
   WHEN r.reason IN ['a child, and models are for adults', 'not in an ICU', 'not yet admitted to an ICU',
                     "before the task's first hour", "past the task's last hour"] THEN -1
   ELSE coalesce(r.probability, 2)
-END AS priority
-ORDER BY size(critical) DESC, priority DESC, s.id LIMIT $limit
+END AS priority,
+     reduce(newest = 0, time IN coalesce(r.critical_measured_at, []) |
+       CASE WHEN time.epochMillis > newest THEN time.epochMillis ELSE newest END) AS newest_critical
+ORDER BY size(critical) DESC, newest_critical DESC, priority DESC, s.id LIMIT $limit
 RETURN s.id AS stay, s.age AS age, s.sex AS sex,
        head([(s)-[v:IN_UNIT]->(u) WHERE v.start <= at < coalesce(v.end, datetime('9999')) | u.id]) AS unit,
        (at.epochSeconds - s.admitted_at.epochSeconds) / 3600 AS hour_of_stay, coalesce(r.carried_from, r.as_of) AS as_of,
-       critical, r.probability AS probability,
+       r.probability AS probability, critical, CASE WHEN size(critical) > 0 THEN r.as_of END AS critical_as_of,
+       COLLECT {
+         UNWIND range(0, size(critical) - 1) AS i
+         OPTIONAL MATCH (f:Feature {id: critical[i]})
+         RETURN {
+           feature: critical[i], value: r.critical_values[i], unit: f.unit, measured_at: r.critical_measured_at[i],
+           hours_old: (at.epochSeconds - r.critical_measured_at[i].epochSeconds) / 3600.0
+         } ORDER BY i
+       } AS critical_measurements,
        CASE WHEN r IS NULL THEN 'no current score' ELSE r.reason END AS reason, r.warning AS warning,
        COLLECT {
          UNWIND m.horizons AS horizon
@@ -58,4 +68,4 @@ RETURN s.id AS stay, s.age AS age, s.sex AS sex,
        r.data_age + (at.epochSeconds - r.as_of.epochSeconds) / 3600.0 AS data_age,
        [(s)-[:HAS_ALERT]->(a) WHERE a.at <= at AND coalesce(a.acknowledged_at > at, true) | a.id] AS alerts,
        m.id AS model, s.simulated OR m.simulated AS simulated
-ORDER BY size(critical) DESC, priority DESC, stay
+ORDER BY size(critical) DESC, newest_critical DESC, priority DESC, stay

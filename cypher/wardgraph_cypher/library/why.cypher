@@ -15,6 +15,7 @@ OPTIONAL MATCH (r)-[link:DRIVEN_BY]->(f)
 RETURN f.id AS feature, link.contribution AS contribution,
        head([(s)-[e:HAS_PHENOTYPE]->(t) WHERE e.feature = f.id
              AND e.known_at <= scored_at < coalesce(e.end_known_at, e.end, datetime('9999')) | t.name]) AS phenotype,
-       r.probability AS probability, r.reason AS reason, coalesce(r.critical, []) AS critical, r.warning AS warning,
-       r.horizon AS horizon, scored_at AS as_of, r.simulated AS simulated
+       r.probability AS probability, r.reason AS reason, r.warning AS warning, r.horizon AS horizon, scored_at AS as_of,
+       coalesce(r.critical, []) AS critical, CASE WHEN size(r.critical) > 0 THEN r.as_of END AS critical_as_of,
+       r.simulated AS simulated
 ORDER BY abs(contribution) DESC LIMIT $limit

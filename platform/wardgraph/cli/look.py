@@ -1,7 +1,6 @@
 """wardgraph explain, plot, query, serve and browser"""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -28,7 +27,15 @@ def explain(
     """Show what raised or lowered a stay's risk, by default its latest."""
     with wardgraph.connect() as graph:
         result = wardgraph.explain(graph, stay, at, model, horizon)
-    show(result if json else replace(result, attention=None), json)
+    if json:
+        return show(result, json)
+    from wardgraph.queries import describe_critical
+
+    # A score that its task fixed is older than its critical values, so each time says what it is the time of.
+    record = {"scored_at" if name == "as_of" else name: value for name, value in vars(result).items()}
+    record["critical"] = [describe_critical(measurement) for measurement in record.pop("critical_measurements")]
+    del record["attention"]
+    show(record, json)
 
 
 @app.command()

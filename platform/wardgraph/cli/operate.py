@@ -100,7 +100,9 @@ def list_alerts(
 ) -> None:
     """List the open alerts."""
     with wardgraph.connect() as graph:
-        show(wardgraph.list_alerts(graph, dataset, every), json)
+        found = wardgraph.list_alerts(graph, dataset, every)
+    # The column of critical measurements names the same features.
+    show(found if json else found.drop(columns="critical"), json)
 
 
 @alerts.command()

@@ -87,6 +87,17 @@ def _label(key: str) -> str:
     return _cell(key).replace("_", " ")
 
 
+def _caption(item: object) -> object:
+    """Choose what stands for an item of a list: words for a critical value, and a name for a node of a path."""
+    if not isinstance(item, dict):
+        return item
+    if item.keys() == {"feature", "value", "unit", "measured_at", "hours_old"}:
+        from wardgraph.queries import describe_critical
+
+        return describe_critical(item)
+    return item.get("name") or item.get("id") or item.get("probability") or item
+
+
 def _cell(value: object) -> str:
     if value is None:
         return ""
@@ -95,9 +106,7 @@ def _cell(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3f}" if abs(value) >= 0.001 or not value else f"{value:.1e}"
     if isinstance(value, list):
-        # The nodes of a path are shown by name.
-        names = (v.get("name") or v.get("id") or v.get("probability") or v if isinstance(v, dict) else v for v in value)
-        return ", ".join(map(_cell, names))
+        return ", ".join(_cell(_caption(item)) for item in value)
     if isinstance(value, str) and (time := _TIME.fullmatch(value)):
         return f"{time[1]} {time[2]}{time[3] or ''}Z"
     # A control character in someone's data must not drive the terminal.

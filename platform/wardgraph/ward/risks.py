@@ -9,6 +9,7 @@ from typing import TypedDict
 import numpy as np
 
 from wardgraph.alerting import QUIET_HOURS
+from wardgraph.critical import CriticalMeasurement
 from wardgraph.registry import Trained
 from wardgraph.risk_rows import RiskRow, critical_at, risk_rows
 from wardgraph.selection import Selection
@@ -18,6 +19,7 @@ from wardgraph.windows import Windows
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Transaction
 from wardgraph_cypher.overlap import one_ahead
+from wardgraph_cypher.times import HOUR
 
 _STAYS_AT_ONCE = 1_000
 _WINDOWS_AT_ONCE = 1_000
@@ -45,11 +47,12 @@ class Tally:
 
 
 class _Check(TypedDict):
-    """The critical features of a stay at a time after its score was fixed."""
+    """A stay at a time after its score was fixed: its critical values, and any `reason` that it cannot be scored."""
 
     stay: str
     as_of: int
-    critical: list[str]
+    critical: list[CriticalMeasurement]
+    reason: str | None
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class _Batch:
 
     trained: Trained
     run: str
+    at: int | None
     simulated: bool
     threshold: float | None
     rows: list[RiskRow]
@@ -94,8 +98,10 @@ def write_risks(
             trained_on = learned_from(trained.roles, selection.dataset, stays)
             for windows in _windows(trained, stays, at, now).batches(_WINDOWS_AT_ONCE):
                 rows = risk_rows(trained, stays, windows, trained_on)
-                checks = [_check_fixed_scores(trained, stays, windows, check_times[0], time) for time in check_times]
-                batch = _Batch(trained, run, simulated, threshold, rows, checks)
+                checks = [
+                    _check_fixed_scores(trained, stays, windows, rows, check_times[0], time) for time in check_times
+                ]
+                batch = _Batch(trained, run, at, simulated, threshold, rows, checks)
                 _count(batch, tally)
                 if writes:
                     writes[-1].result()
@@ -126,15 +132,17 @@ def _check_times(selection: Selection, at: int | None) -> list[int]:
     return [at, newest_tick] if newest_tick is not None and newest_tick > at else [at]
 
 
-def _check_fixed_scores(trained: Trained, stays: Stays, windows: Windows, at: int, time: int) -> list[_Check]:
+def _check_fixed_scores(
+    trained: Trained, stays: Stays, windows: Windows, rows: list[RiskRow], at: int, time: int
+) -> list[_Check]:
     """A task can fix a stay's score at an hour before `at`, but its values go on changing. Look at them at `time`."""
-    fixed = windows.stay[(windows.as_of < at) & (time < stays.ended_at[windows.stay])]
+    fixed = np.flatnonzero((windows.as_of < at) & (time < stays.ended_at[windows.stay]))
     if not len(fixed):
         return []
-    latest = Windows(stays, fixed, np.full(len(fixed), time), lookback=0)
+    latest = Windows(stays, windows.stay[fixed], np.full(len(fixed), time), lookback=0)
     return [
-        _Check(stay=stay, as_of=time, critical=critical)
-        for stay, critical in zip(latest.stay_ids, critical_at(trained, latest), strict=True)
+        _Check(stay=rows[index]["stay"], as_of=time, critical=critical, reason=rows[index]["reason"])
+        for index, critical in zip(fixed.tolist(), critical_at(trained, latest), strict=True)
     ]
 
 
@@ -156,9 +164,34 @@ def _write(batch: _Batch, transaction: Transaction) -> _Written:
     newest = [{"stay": stay, "as_of": as_of} for stay, as_of in latest.items()]
     transaction.run("risks/advance_latest", rows=newest, **key)
     for checks in filter(None, batch.checks):
-        risks += transaction.run("risks/carry_forward", rows=checks, run=batch.run, **key)[0]["created"]
+        [carried] = transaction.run("risks/carry_forward", rows=checks, run=batch.run, **key)
+        risks += carried["created"]
+        if carried["outdated"]:
+            rows = _replacements(batch.rows, checks, set(carried["outdated"]))
+            [replaced] = transaction.run("risks/write", rows=rows, run=batch.run, simulated=batch.simulated, **key)
+            risks += replaced["created"]
         transaction.run("risks/advance_latest", rows=checks, **key)
     return _Written(risks, _raise_alerts(batch, transaction))
+
+
+def _replacements(rows: list[RiskRow], checks: list[_Check], outdated: set[str]) -> list[RiskRow]:
+    """Make new risks for stays whose fixed one a correction has overturned, such as a child who is an adult after all.
+
+    A stored risk is never rewritten, so each is this tick's row for the fixed hour, carried to the time of its check.
+    """
+    fixed_rows = {row["stay"]: row for row in rows}
+    replacements = []
+    for check in checks:
+        if check["stay"] not in outdated:
+            continue
+        row = fixed_rows[check["stay"]].copy()
+        if row["data_age"] is not None:
+            row["data_age"] += (check["as_of"] - row["as_of"]) / HOUR
+        row["carried_from"] = row["as_of"]
+        row["as_of"] = check["as_of"]
+        row["critical"] = check["critical"]
+        replacements.append(row)
+    return replacements
 
 
 def _raise_alerts(batch: _Batch, transaction: Transaction) -> int:
@@ -175,6 +208,7 @@ def _raise_alerts(batch: _Batch, transaction: Transaction) -> int:
     [result] = transaction.run(
         "alerts/raise",
         stays=sorted(stays),
+        at=batch.at,
         model=batch.trained.name,
         horizon=batch.trained.task.horizons[0],
         threshold=batch.threshold,

@@ -24,14 +24,18 @@ class Patients:
         self._knowledge = lru_cache(maxsize=4)(lambda model: Knowledge(graph))
 
     def page(self, stay: str, model: str | None) -> dict[str, Any]:
-        """Times are epoch milliseconds. A corrected value replaces the one before it."""
+        """Times are epoch milliseconds. A corrected value replaces the one before it.
+
+        A child's series have no reference range, because the ranges are those of adults.
+        """
         graph = self._graph
         stays, catalogue, series = read_stay(graph, stay), read_catalogue(graph), []
         for number, code in enumerate(stays.series_feature):
             rows = np.arange(stays.first_value[number], stays.first_value[number + 1])
             rows = rows[np.append(np.diff(stays.measured[rows]) != 0, True)][-_MOST_POINTS:]
             feature = catalogue[stays.features[code]]
-            facts = feature.model_dump(include={"id", "name", "unit", "reference"})
+            facts = feature.model_dump(include={"id", "name", "unit"})
+            facts["reference"] = None if stays.is_child[0] else feature.reference
             series.append(facts | {"times": stays.measured[rows], "values": stays.value[rows]})
         return {
             "stay": query(graph, "stay", stay=stay).iloc[0].to_dict(),
@@ -39,6 +43,7 @@ class Patients:
             "flagged": graph.read("risks/flagged", stay=stay, model=model),
             "phenotypes": query(graph, "phenotypes", stay=stay),
             "series": series,
+            "is_child": stays.is_child[0],
         }
 
     def explain(self, stay: str, model: str, at: str | None, horizon: str | None) -> Explanation:

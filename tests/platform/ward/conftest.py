@@ -56,6 +56,12 @@ class Unit:
             unit = read_catalogue()[item].unit
             self._values.append({"stay": stay, "item": item, "measured_at": at, "value": float(value), "unit": unit})
 
+    def correct(self, stay, **facts):
+        """Load a stay again, with some of its facts changed."""
+        [row] = [row for row in self._stays if row["stay"] == stay]
+        row.update(facts)
+        self.load()
+
     def load(self):
         load_rows(self.graph, self.dataset, stays=self._stays, measurements=self._values)
 

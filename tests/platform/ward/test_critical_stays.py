@@ -1,6 +1,7 @@
 """A critical value leads the ward and raises an alert, whatever the model makes of it."""
 
 import os
+import re
 import time
 
 import pandas as pd
@@ -9,6 +10,9 @@ import pytest
 import wardgraph
 from tests.support import command, faults_in_risks, one, rows
 from wardgraph import eligibility
+from wardgraph.registry import read_model
+from wardgraph.selection import select
+from wardgraph.ward.risks import write_risks
 from wardgraph.ward.scoring import Scorer
 from wardgraph_cypher import times
 from wardgraph_cypher.questions import library
@@ -52,7 +56,7 @@ def test_a_shock_in_the_inbox_takes_its_patient_to_the_top_with_an_alert(graph, 
     assert wardgraph.query(graph, "highest-risk")["stay"][0] == calmest
     alert = wardgraph.list_alerts(graph).iloc[0]
     assert (top["alerts"], alert["critical"]) == ([alert["id"]], sorted(SHOCK))
-    assert "heart_rate, lactate, mean_bp" in command("alert", "list").stdout
+    assert re.search(r"lactate 14 mmol/L \(\d min old\), mean_bp 38 mmHg", command("alert", "list").stdout)
     assert wardgraph.query(graph, "why", stay=calmest)["critical"][0] == sorted(SHOCK)
     assert wardgraph.explain(graph, calmest).critical == sorted(SHOCK)
     assert not faults_in_risks(graph)
@@ -83,7 +87,7 @@ def test_critical_stays_lead_then_missing_data_then_risks_then_those_that_no_mod
     assert unit.query("ward", limit=1).index.tolist() == ["arrest"]
     assert unit.query("highest-risk").index.tolist()[:3] == ["arrest", "low-sugar", "well"]
     assert unit.query("alerts")["critical"].to_dict() == {stay: names for stay, names in expected.items() if names}
-    with pytest.raises(wardgraph.InputError, match="critical values of glucose"):
+    with pytest.raises(wardgraph.InputError, match=r"critical values of glucose 20 mg/dL \((29|30) h old\)"):
         wardgraph.explain(unit.graph, f"{unit.dataset}/low-sugar")
 
     for name in ("risks.parquet", "risks.csv"):
@@ -105,6 +109,7 @@ def test_each_feature_alerts_when_it_turns_critical_and_then_at_most_once_in_twe
     for hours_ago, pressure in ((20, 0), (19, 120), (18, 0), (17, 120)):
         unit.measure("1", hours_ago, systolic_bp=pressure)
     unit.measure("1", 16, potassium=7.5)
+    unit.measure("1", 15, potassium=7.6)
     unit.open()
     for hours_ago in (21, 20, 20, 19, 18, 17, 16, 15, 5, 4, 3):
         unit.score(hours_ago)
@@ -116,13 +121,113 @@ def test_each_feature_alerts_when_it_turns_critical_and_then_at_most_once_in_twe
     ]
 
 
+@pytest.mark.parametrize("model", ["m", "once"])
+def test_a_measurement_alerts_once_and_is_listed_for_48_hours(unit, once, model):
+    unit.admit("1", hours_ago=200)
+    unit.measure("1", 80, lactate=9)
+    unit.measure("1", 60, lactate=11)
+    unit.open(model)
+    assert [unit.score(hours_ago).alerts for hours_ago in (80, 65, 60, 40)] == [1, 0, 1, 0]
+
+    assert unit.score(12).critical == 1
+    [measurement] = unit.query("ward", at=unit.time(12))["critical_measurements"]["1"]
+    assert measurement == {
+        "feature": "lactate",
+        "value": 11,
+        "unit": "mmol/L",
+        "measured_at": unit.time(60),
+        "hours_old": 48,
+    }
+    assert wardgraph.explain(unit.graph, f"{unit.dataset}/1", unit.time(12)).critical_measurements == [measurement]
+    assert unit.score(11).critical == 0
+    assert unit.query("ward")["critical"].tolist() == [[]]
+    assert [listed[0]["value"] for listed in unit.query("alerts")["critical_measurements"]] == [11, 9]
+
+
+def test_a_value_measured_in_the_quiet_hours_of_a_fixed_score_alerts_when_they_end(unit, once):
+    unit.admit("1", hours_ago=200)
+    unit.measure("1", 20, lactate=9)
+    unit.measure("1", 15, lactate=11)
+    unit.open(once)
+    assert [unit.score(hours_ago).alerts for hours_ago in (20, 15, 9, 8)] == [1, 0, 0, 1]
+    assert unit.query("alerts")["at"].tolist() == [unit.time(8), unit.time(20)]
+
+
+def test_a_fresh_critical_value_ranks_above_a_stale_one_with_a_higher_risk(unit):
+    unit.admit("a-stale")
+    unit.measure("a-stale", 20, lactate=9)
+    unit.admit("b-fresh")
+    unit.measure("b-fresh", 1, lactate=15)
+    unit.open()
+    unit.score()
+    rows(unit.graph, "MATCH (r:Risk) SET r.probability = CASE WHEN r.stay ENDS WITH 'stale' THEN 0.9 ELSE 0.1 END")
+    for name in ("ward", "highest-risk"):
+        assert unit.query(name).index.tolist() == ["b-fresh", "a-stale"]
+        assert unit.query(name, limit=1).index.tolist() == ["b-fresh"]
+
+
+def test_a_corrected_age_overturns_a_fixed_score_and_rewrites_nothing(unit, once):
+    unit.admit("adult", hours_ago=52, age=7)
+    unit.admit("child", hours_ago=52, age=60)
+    unit.admit("twin", hours_ago=52, age=70)
+    for stay in ("adult", "child"):
+        unit.measure(stay, 3, lactate=15)
+    unit.open(once)
+    unit.score(2)
+    every_risk = "MATCH (r:Risk) RETURN properties(r)"
+    before = rows(unit.graph, every_risk)
+
+    unit.correct("adult", age=70)
+    unit.correct("child", age=6)
+    corrected = unit.score(1)
+    assert (corrected.new_risks, corrected.alerts) == (2, 1)
+    board = unit.query("ward")
+    assert board["reason"].dropna().to_dict() == {"child": eligibility.CHILD}
+    assert board["critical"].to_dict() == {"adult": ["lactate"], "twin": [], "child": []}
+    assert board["probability"]["adult"] == pytest.approx(board["probability"]["twin"])
+    assert board["data_age"]["adult"] == pytest.approx(board["data_age"]["twin"])
+    explanation = wardgraph.explain(unit.graph, f"{unit.dataset}/adult")
+    assert (explanation.stored, explanation.as_of) == (True, unit.time(52 - 48))
+
+    assert unit.score().new_risks == 0
+    after = rows(unit.graph, every_risk)
+    assert all(risk in after for risk in before)
+    assert not faults_in_risks(unit.graph)
+
+
+def test_an_alert_for_a_score_that_was_fixed_long_ago_is_dated_at_its_tick(unit, once):
+    unit.admit("1", hours_ago=700)
+    unit.open(once)
+    tally = write_risks(
+        select(unit.graph, unit.dataset),
+        read_model(unit.graph, once),
+        [f"{unit.dataset}/1"],
+        at=times.to_millis(unit.time(1)),
+        run="score/late",
+        now=times.now(),
+        threshold=0,
+    )
+    assert tally.alerts == 1
+    alert = unit.query("alerts").iloc[0]
+    assert (alert["at"], alert["scored_at"]) == (unit.time(1), unit.time(700 - 48))
+
+
+def test_a_trajectory_of_a_stay_that_was_never_scored_gives_the_reason(unit, tmp_path):
+    unit.admit("1", age=6)
+    unit.open()
+    unit.score()
+    with pytest.raises(wardgraph.InputError, match=f"nothing to draw: {eligibility.CHILD}"):
+        wardgraph.plot(unit.graph, "trajectory", tmp_path / "risk.png", stay=f"{unit.dataset}/1")
+
+
 def test_a_critical_alert_does_not_silence_the_threshold(unit):
     unit.admit("1")
     unit.measure("1", 5, glucose=20)
     unit.open()
     assert unit.score(5).alerts == 1
     rows(unit.graph, "MATCH (r:Risk) SET r.probability = 1.0")
-    unit.graph.write("alerts/raise", stays=[f"{unit.dataset}/1"], model="m", horizon=24, threshold=0.9, quiet_hours=12)
+    rule = {"model": "m", "horizon": 24, "threshold": 0.9, "quiet_hours": 12}
+    unit.graph.write("alerts/raise", stays=[f"{unit.dataset}/1"], at=times.to_millis(unit.time(5)), **rule)
     assert sorted(unit.query("alerts")["probability"] >= 0.9) == [False, True]
 
 
@@ -145,6 +250,13 @@ def test_a_score_that_is_fixed_at_hour_48_still_follows_critical_values(unit, on
     explanation = wardgraph.explain(unit.graph, f"{unit.dataset}/late")
     assert (explanation.as_of, explanation.critical) == (unit.time(710 - 48), ["lactate"])
     assert explanation.features.set_index("feature")["value"]["lactate"] == 1.2
+    for name in ("ward", "highest-risk"):
+        top = unit.query(name).iloc[0]
+        assert (top["as_of"], top["critical_as_of"]) == (unit.time(710 - 48), unit.time(10))
+    printed = command("explain", f"{unit.dataset}/late").stdout
+    assert f"scored at: {unit.time(710 - 48):%Y-%m-%d %H:%MZ}" in printed
+    assert f"critical as of: {unit.time(10):%Y-%m-%d %H:%MZ}" in printed
+    assert re.search(r"critical: lactate 15 mmol/L \(1[01] h old\)", printed)
 
     unchanged = unit.score(9)
     assert (unchanged.critical, unchanged.new_risks, unchanged.alerts) == (1, 0, 0)
@@ -191,10 +303,11 @@ def test_risks_and_alerts_that_have_no_list_of_critical_features_still_work(grap
     at = times.now()
     first = Scorer(graph, "ward", None).tick("score/first", at, "open")
     rows(graph, "MATCH (a:Alert) WHERE NOT a.probability >= a.threshold DETACH DELETE a")
-    rows(graph, "MATCH (n:Risk|Alert) REMOVE n.critical")
+    rows(graph, "MATCH (n:Risk|Alert) REMOVE n.critical, n.critical_values, n.critical_measured_at")
     assert first.alerts > 0
     for name in ("ward", "highest-risk", "alerts"):
-        assert set(wardgraph.query(graph, name, dataset="ward")["critical"].map(len)) == {0}
+        found = wardgraph.query(graph, name, dataset="ward")
+        assert set(found["critical"].map(len)) == set(found["critical_measurements"].map(len)) == {0}
     assert Scorer(graph, "ward", None).tick("score/again", at, "open").alerts == 0
     exported = wardgraph.export_risks(graph, tmp_path / "risks.csv", "ward")
     assert exported.rows == one(graph, "RETURN COUNT { (:Risk) }")

@@ -1,4 +1,5 @@
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 import httpx
@@ -159,7 +160,7 @@ def test_the_board_and_the_patient_page_show_critical_values_and_what_to_know_of
     app.get_by_label("Dataset").select_option("thin")
     board = app.locator("table.board tbody tr")
     expect(board.locator("a")).to_have_text(["sugar", "calm"])
-    expect(board.first).to_contain_text("Critical Glucose")
+    expect(board.first).to_contain_text("Critical Glucose 20 mg/dL3 h ago")
     expect(board.first).to_contain_text("few inputs")
     for notice in ("is not promoted", "chosen with hindsight", "2 of the 2 risks were made with much"):
         expect(app.locator(".notice", has_text=notice)).to_be_visible()
@@ -169,10 +170,45 @@ def test_the_board_and_the_patient_page_show_critical_values_and_what_to_know_of
 
     rows(ward, "MATCH (x:Series {stay: 'thin/sugar', feature: 'lactate'}) SET x.values = [5.0]")
     app.get_by_role("link", name="sugar").click()
-    expect(app.locator(".notice.critical-values")).to_contain_text("Glucose")
+    expect(app.locator(".notice.critical-values")).to_contain_text(re.compile("Glucose 20 mg/dL.*3 h ago"))
     expect(app.locator(".notice", has_text="only 1 of the model's 17 inputs")).to_be_visible()
     expect(app.locator(".driver")).to_contain_text("1.1 mmol/L")
     expect(app.locator(".attention")).to_have_count(0)
+
+
+def test_the_pages_date_a_fixed_score_and_show_a_child_without_the_ranges_of_adults(app, ward):
+    wardgraph.train(ward, "logistic", "ward", "once", "hospital-48h", settings={"members": 1})
+    now = times.now()
+    admitted = now - 700 * times.HOUR
+    stays = [
+        {"stay": "late", "admitted_at": admitted, "age": 70},
+        {"stay": "young", "admitted_at": admitted, "age": 17.9},
+    ]
+    measurements = [
+        {"stay": stay, "item": "lactate", "measured_at": at, "value": value, "unit": "mmol/L"}
+        for stay in ("late", "young")
+        for at, value in ((admitted + 40 * times.HOUR, 7.0), (now - 2 * times.HOUR, 15.0))
+    ]
+    load_rows(ward, "fixed", stays=stays, measurements=measurements)
+    rows(ward, "MATCH (d:Dataset {id: 'fixed'}) SET d.simulated = true")
+    wardgraph.score(ward, "fixed", "once", at=times.to_datetime(now))
+    app.reload()
+    app.get_by_label("Dataset").select_option("fixed")
+    board = app.locator("table.board tbody tr")
+    expect(board.first).to_contain_text(re.compile("scored 27 d earlier.*Lactate 15 mmol/L2 h ago"))
+    expect(board.last).to_contain_text("17 y")
+    expect(app.locator(".notice", has_text="No tick has scored this ward yet")).to_be_visible()
+
+    app.get_by_role("link", name="late", exact=True).click()
+    hour_48 = times.to_datetime(admitted + 48 * times.HOUR)
+    expect(app.locator(".notice", has_text=f"fixed this risk at {hour_48:%Y-%m-%d %H:%M}")).to_be_visible()
+    expect(app.locator(".tile")).to_contain_text(re.compile(f"scored {hour_48.day} .* {hour_48:%H:%M}"))
+    expect(app.locator(".readout")).to_have_text("↑ 15")
+
+    app.go_back()
+    app.get_by_role("link", name="young").click()
+    expect(app.get_by_text("A child has no reference ranges")).to_be_visible()
+    expect(app.locator(".readout")).to_have_text("7")
 
 
 def test_the_schema_page_is_current_and_true_of_a_full_graph(site, ward, pytestconfig, small_hpo, tmp_path):

@@ -7,10 +7,15 @@ UNWIND $rows AS row
 WITH m, features, row, row.scores AS scores, datetime({epochMillis: row.as_of}) AS as_of
 WHERE NOT EXISTS { (:Risk {stay: row.stay, model: $model, horizon: $horizons[0], as_of: as_of}) }
 MATCH (s:Stay {id: row.stay})
+// Most risks have no critical value, and so store no lists of values and times.
+WITH m, features, row, scores, as_of, s, CASE WHEN size(row.critical) > 0 THEN row.critical END AS measured
 UNWIND range(0, size($horizons) - 1) AS i
 CREATE (s)-[:HAS_RISK]->(r:Risk {
   stay: row.stay, model: $model, horizon: $horizons[i], as_of: as_of, probability: scores.probabilities[i],
-  reason: row.reason, critical: row.critical, warning: scores.warning,
+  reason: row.reason, warning: scores.warning,
+  critical: [own IN row.critical | own.feature], critical_values: [own IN measured | own.value],
+  critical_measured_at: [own IN measured | datetime({epochMillis: own.measured_at})],
+  carried_from: CASE WHEN row.carried_from IS NOT NULL THEN datetime({epochMillis: row.carried_from}) END,
   expires_at: CASE WHEN scores.expires_at IS NOT NULL THEN datetime({epochMillis: scores.expires_at}) END,
   trained_on: row.trained_on, data_age: row.data_age, simulated: $simulated, run: $run, hpo_release: m.hpo_release
 })-[:SCORED_BY {evidence: CASE i WHEN 0 THEN scores.evidence END}]->(m)

@@ -67,13 +67,20 @@ export const unitName = (unit = "") => ({ Cel: "°C", "10*9/L": "×10⁹/L", "10
 export const horizonName = (horizon) => (horizon === "hospital" ? "In hospital" : `${horizon} h`);
 export const shortId = (stay) => stay.slice(stay.indexOf("/") + 1);
 export const stayLink = (stay, at) => h("a", { href: link("patient", { stay, at }) }, shortId(stay));
-export const person = ({ age, sex }) => [age != null && `${Math.round(age)} y`, sex].filter(Boolean).join(", ");
+export const person = ({ age, sex }) => [age != null && `${Math.floor(age)} y`, sex].filter(Boolean).join(", ");
 export const level = (p, threshold) => (p >= threshold ? "high" : p >= threshold / 3 ? "raised" : "low");
 export const chip = (kind, text) => h(`span.chip.${kind}`, text);
 
 export function span(hours) {
   if (hours == null) return "–";
   return hours < 1 ? `${Math.round(hours * 60)} min` : hours < 48 ? `${Math.round(hours)} h` : `${Math.round(hours / 24)} d`;
+}
+
+/** A critical value, followed by `when` it was measured. A risk that stored only the feature gives only its name. */
+export function criticalChip(name, value, unit, when) {
+  if (value == null) return chip("critical", name);
+  const text = `${name} ${measure(value)} ${unitName(unit ?? "")}`.trim();
+  return h("span.critical-value", chip("critical", text), h("span", when));
 }
 
 /** An SVG path through [x, y] points, broken where y is missing. */

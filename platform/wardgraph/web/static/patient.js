@@ -1,6 +1,6 @@
 // One stay: its timeline, the drivers of any score, and past patients like it.
 
-import { api, card, chip, figure, h, horizonName, keepingFocus, later, level, link, measure, moment, percent, person, shortId, shortMoment, stayLink, table, unitName } from "./page.js";
+import { HOUR, api, card, chip, criticalChip, figure, h, horizonName, keepingFocus, later, level, link, measure, moment, percent, person, shortId, shortMoment, span, stayLink, table, unitName } from "./page.js";
 import { timeline } from "./timeline.js";
 
 const outcome = (status) => chip(status === "death" ? "dark" : "plain", { death: "Died", discharge: "Discharged", open: "In hospital" }[status] ?? "Outcome unknown");
@@ -19,15 +19,28 @@ function drivers(explanation, series) {
   });
 }
 
-/** The critical features of the risk at a time, and whether it was made from few inputs. */
-function flags(data, time) {
+/** The critical values of the risk at a time, and what to know of its score. Only the latest risk has a `present`. */
+function flags(data, time, isScored, present) {
   const flagged = data.flagged.find((risk) => risk.as_of === time);
   if (!flagged) return [];
-  const names = flagged.critical.map((feature) => data.series.find((own) => own.id === feature)?.name ?? feature);
+  const values = flagged.critical.map(({ feature, value, measured_at }) => {
+    const series = data.series.find((own) => own.id === feature);
+    const age = span(((present ?? time) - measured_at) / HOUR);
+    const when = `measured ${shortMoment(measured_at)}, ${age} ${present ? "ago" : "earlier"}`;
+    return criticalChip(series?.name ?? feature, value, series?.unit, when);
+  });
+  const fixed = `The model's task fixed this risk at ${moment(flagged.carried_from)}. No later value, critical or not, has changed it.`;
   return [
-    names.length > 0 && h("p.notice.critical-values", h("b", `Critical at ${shortMoment(time)} `), names.map((name) => chip("critical", name))),
+    values.length > 0 && h("p.notice.critical-values", h("b", `Critical at ${shortMoment(time)} `), values),
+    isScored && flagged.carried_from != null && h("p.notice", fixed),
     flagged.warning && h("p.notice", `This risk was made from ${flagged.warning}.`),
   ].filter(Boolean);
+}
+
+/** The time that the ages of a stay's values count to: none once it has ended, and for a replay the latest tick. */
+function presentTime(ward, stay) {
+  if (stay.status !== "open") return null;
+  return ward.tick?.replay ? new Date(ward.tick.at).getTime() : Date.now();
 }
 
 function attention(cells) {
@@ -45,6 +58,7 @@ export default async function (ward, parameters) {
   const [first, { threshold }] = await Promise.all([api("patient", key), ward.model ? api("scale", { dataset: ward.dataset, model: ward.model }) : {}]);
   const [scores, chart, why, looks, alike] = [h("div.tiles"), h("div"), h("div"), h("div"), h("div")];
   const notices = h("div");
+  let drawNotices;
   let [data, lines, horizon, chosen] = [first, null, 0, parameters.at ? Date.parse(parameters.at) : null];
 
   const slider = h("input.full", {
@@ -62,7 +76,12 @@ export default async function (ward, parameters) {
     const [time, probability, reason] = points[index] ?? [null, null, "no score yet"];
     const at = time && new Date(time).toISOString();
     if (time) lines.mark(time);
-    notices.replaceChildren(...flags(data, time));
+    const scoredAt = data.flagged.find((risk) => risk.as_of === time)?.carried_from ?? time;
+    drawNotices = () => {
+      const present = index === points.length - 1 ? presentTime(ward, data.stay) : null;
+      notices.replaceChildren(...flags(data, time, probability != null, present));
+    };
+    drawNotices();
     Object.assign(slider, { max: points.length - 1, value: index, hidden: points.length < 2, ariaValueText: moment(time) });
     scores.replaceChildren(...data.risks.map((own, k) => h(`button.tile.${probability == null ? "none" : k ? "" : level(probability, threshold)}`, {
       "aria-pressed": String(k === horizon),
@@ -70,7 +89,7 @@ export default async function (ward, parameters) {
         horizon = k;
         show();
       },
-    }, h("b", percent(own.points[index]?.[1])), `${horizonName(own.horizon)}, at ${shortMoment(time)}`)));
+    }, h("b", percent(own.points[index]?.[1])), `${horizonName(own.horizon)}, ${probability == null ? "at" : "scored"} ${shortMoment(scoredAt)}`)));
     if (reason) [why, looks].forEach((box) => box.replaceChildren(chip("none", `Not scored: ${reason}`)));
     else {
       const explanation = api("explain", { ...key, at, horizon: data.risks[horizon].horizon });
@@ -94,7 +113,7 @@ export default async function (ward, parameters) {
 
   async function refresh() {
     const latest = await api("patient", key);
-    if (JSON.stringify(latest) === JSON.stringify(data)) return;
+    if (JSON.stringify(latest) === JSON.stringify(data)) return drawNotices();
     data = latest;
     draw();
   }
@@ -102,13 +121,14 @@ export default async function (ward, parameters) {
   draw();
   const { stay } = data;
   const facts = [person(stay), stay.units.at(-1), `admitted ${moment(stay.admitted_at)}`, stay.ended_at && `ended ${moment(stay.ended_at)}`, ...stay.comorbidities];
+  const ranges = data.is_child ? "A child has no reference ranges here, because they are those of adults." : "Shaded bands are reference ranges.";
   const element = h("div",
     h("div.heading",
       h("div", h("h1", shortId(stay.stay), " ", outcome(stay.status)), h("p.muted", facts.filter(Boolean).join(" · "), " · ", h("a", { href: link("explorer", { stay: stay.stay }) }, "Open in the graph"))),
       scores),
     notices,
     h("div.split",
-      card("Timeline", "Click a time, or move the slider, to see the reasons for that score. Shaded bands are reference ranges.", slider, chart),
+      card("Timeline", `Click a time, or move the slider, to see the reasons for that score. ${ranges}`, slider, chart),
       h("div",
         card("Drivers", "How far each measurement raises (+) or lowers (−) the log-odds of death, with the value that the score saw.", why),
         card("Attention", "Where the network looked, by group and time. It is not a reason for the score.", looks),

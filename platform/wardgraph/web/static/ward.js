@@ -1,6 +1,6 @@
 // The ward board.
 
-import { HOUR, api, chip, h, horizonName, keepingFocus, level, line, link, moment, percent, person, span, stayLink } from "./page.js";
+import { HOUR, api, chip, criticalChip, h, horizonName, keepingFocus, level, line, link, moment, percent, person, span, stayLink } from "./page.js";
 
 const MOST = 2000;
 const PAGE = 100;
@@ -33,6 +33,11 @@ function modelNotices(ward, models, rows) {
   return notices.filter(Boolean).map((text) => h("p.notice", text));
 }
 
+function lateNotice(tick) {
+  if (!tick?.at) return "No tick has scored this ward yet. Run wardgraph schedule.";
+  return `Scoring is not up to date: the last tick was at ${moment(tick.at)}. Run wardgraph schedule.`;
+}
+
 export default async function (ward, parameters) {
   if (!ward.model) throw new Error(`Dataset ${ward.dataset} has no risks to show. Run wardgraph model promote and wardgraph score.`);
   const state = { rows: [], sort: "risk", down: true, text: "", only: "", shown: PAGE };
@@ -43,6 +48,11 @@ export default async function (ward, parameters) {
   const featureNames = await api("features");
   const criticalNames = (row) => row.critical.map((feature) => featureNames[feature] ?? feature);
   let at, threshold;
+
+  function criticalValue({ feature, value, unit, hours_old }) {
+    const when = `${span(hours_old)} ${at ? "earlier" : "ago"}`;
+    return criticalChip(featureNames[feature] ?? feature, value, unit, when);
+  }
 
   async function refresh(latest) {
     ward = latest;
@@ -56,8 +66,7 @@ export default async function (ward, parameters) {
     aboutModel.replaceChildren(...modelNotices(ward, models, rows));
     if (document.activeElement !== when) when.value = at?.slice(0, 16) ?? "";
     notice.hidden = !at && ward.tick?.late === false;
-    notice.textContent = at ? `This is the ward as it was at ${moment(at)}.`
-      : `Scoring is not up to date: the last tick was ${ward.tick?.at ? `at ${moment(ward.tick.at)}` : "never"}. Run wardgraph schedule.`;
+    notice.textContent = at ? `This is the ward as it was at ${moment(at)}.` : lateNotice(ward.tick);
     draw();
   }
 
@@ -84,10 +93,10 @@ export default async function (ward, parameters) {
       return points ? h(points > 0 ? "span.up" : "span.down", `${points > 0 ? "▲" : "▼"} ${Math.abs(points)} pts`) : h("span.muted", rise(r) == null ? "–" : "steady");
     }],
     ["drivers", "Critical, and raised by", null, (r) => [
-      r.critical.length > 0 && h("div.critical-values", h("b", "Critical "), criticalNames(r).map((name) => chip("critical", name))),
+      r.critical.length > 0 && h("div.critical-values", h("b", "Critical "), r.critical_measurements.map(criticalValue)),
       r.raised_by.map((name) => chip("plain", name)),
     ]],
-    ["age", "Newest data", (r) => r.data_age ?? Infinity, (r) => h(r.data_age > OLD_DATA ? "span.old" : "span", span(r.data_age))],
+    ["age", "Newest data in score", (r) => r.data_age ?? Infinity, (r) => h(r.data_age > OLD_DATA ? "span.old" : "span", span(r.data_age))],
     ["alerts", "Alert", (r) => r.alerts.length, (r) => r.alerts.length > 0 && (at ? chip("high", "Alert") : h("button.alert", { onclick: () => acknowledge(r) }, "Acknowledge"))],
   ];
 
