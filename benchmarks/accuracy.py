@@ -16,10 +16,7 @@ from wardgraph.comparison.job import Comparison
 from wardgraph_cypher.graph import Graph
 
 _EXAMPLES = Path(__file__).parents[1] / "docs" / "examples"
-_ROLLING_MODELS = (
-    *("kgdal", "lightgbm", "ensemble", "hgm", "lstm"),
-    *("kgdal-paper", "kgdal-no-graph", "kgdal-shuffled", "kgdal-random-groups"),
-)
+_ROLLING_MODELS = ("kgdal", "lightgbm", "ensemble", "hgm", "lstm", "kgdal-shuffled", "kgdal-random-groups")
 
 
 def physionet(graph: Graph, data: Path, report: Path) -> Comparison:

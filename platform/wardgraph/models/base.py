@@ -14,15 +14,9 @@ from scipy.special import logit
 
 from wardgraph.arrays import Floats
 from wardgraph.critical import Limit, limit_table
-from wardgraph.models.calibration import (
-    averaged_away,
-    best_cutoffs,
-    calibrated,
-    fit_calibration,
-    for_one_member,
-    like_the_mean,
-)
+from wardgraph.models.calibration import calibrated
 from wardgraph.models.guard import Guard
+from wardgraph.models.member_calibration import HeldOut, calibrate_members
 from wardgraph.models.papers import TAILS, fit_ranges, trimmed
 from wardgraph.models.samples import Folds
 from wardgraph.windows import Cut, Windows
@@ -115,7 +109,8 @@ class Model(ABC):
     def risks(self, cut: Cut, fold: int | None = None) -> Floats:
         """What `predict` gives, for one batch."""
         logits, surcharges = self._guarded_logits(cut, fold)
-        return calibrated(logits, self._calibration if fold is None else self._member_calibration, surcharges)
+        line = self._calibration if fold is None else self._member_calibration[fold]
+        return calibrated(logits, line, surcharges)
 
     def explain(self, windows: Windows, horizon: int = 0) -> pd.DataFrame:
         """Windows by features: how far the log-odds would fall without that feature's values."""
@@ -159,7 +154,8 @@ class Model(ABC):
         model = cls(**cls._FORMAT_1_SETTINGS | header["settings"])
         model.features, model._folds = tuple(header["features"]), header["folds"]
         model._ranges, model._calibration, model.cutoffs = map(arrays.pop, ("ranges", "calibration", "cutoffs"))
-        model._member_calibration = arrays.pop("member_calibration", model._calibration)  # Format 1 has one line.
+        one_line_for_all = np.tile(model._calibration, (model._folds, 1, 1))  # as in format 1
+        model._member_calibration = arrays.pop("member_calibration", one_line_for_all)
         model.horizons = len(model._calibration)
         model._restore(header["state"], arrays)
         return model
@@ -179,19 +175,14 @@ class Model(ABC):
             rows = np.flatnonzero(held.fold == fold)
             for batch in np.split(rows, range(_BATCH, len(rows), _BATCH)):
                 logits[batch], surcharges[batch] = self._guarded_logits(self.cut(held.samples.windows[batch]), fold)
-        noise = self._noise_of_one_fold(held[held.samples.any_rows(_BATCH, random)])
-        of_the_mean = like_the_mean(logits, labels, noise)
-        self._calibration = fit_calibration(of_the_mean, labels, surcharges)
-        self._member_calibration = for_one_member(self._calibration, logits, noise)
-        self.cutoffs = best_cutoffs(calibrated(of_the_mean, self._calibration, surcharges), labels)
 
-    def _noise_of_one_fold(self, held: Folds) -> Floats:
-        """For each horizon, the variance that the mean of all members lacks. There is none if they share a fold."""
-        count = min(self.settings.members, self._folds)
-        if count == 1:
-            return np.zeros(self.horizons)
-        cut = self.inputs(held.samples.windows)
-        return averaged_away(np.array([self._logits(cut, fold) for fold in range(count)]), held.fold)
+        sample = held[held.samples.any_rows(_BATCH, random)]
+        cut = self.inputs(sample.samples.windows)
+        by_fold = np.array([self._logits(cut, fold) for fold in range(min(self.settings.members, self._folds))])
+        fitted = calibrate_members(HeldOut(logits, surcharges, labels, held.fold), by_fold, sample.fold)
+        self._calibration = fitted.of_the_mean
+        self._member_calibration = fitted.of_each_fold
+        self.cutoffs = fitted.cutoffs
 
     def _guarded_logits(self, cut: Cut, fold: int | None) -> tuple[Floats, Floats]:
         """The logits with the guard's learned rises, and each window's surcharge, which follows calibration."""
