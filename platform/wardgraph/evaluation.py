@@ -1,6 +1,6 @@
 """A stored model against the outcomes of patients that it has not learned from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +11,22 @@ from wardgraph.arrays import Flags, Floats
 from wardgraph.counts import count_points, count_unscored
 from wardgraph.metrics import RANKING, Bootstrap, interval
 from wardgraph.models.samples import Samples
+from wardgraph.queries import query
 from wardgraph.registry import Trained, read_model
 from wardgraph.selection import select
 from wardgraph.splits import known_roles
 from wardgraph.study import Study
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
+from wardgraph_etl.cohorts import label_models
 from wardgraph_etl.datasets import Dataset
 
 # The patients to evaluate on, the most trustworthy first.
 _PROTOCOLS = ("test", "unseen", "unverified", "validation")
+_UNVERIFIED = (
+    "It cannot be told whether these patients were in the model's training data. "
+    "If they were, these figures may be far too good."
+)
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Evaluation:
 
     `population_change` is None unless the model was trained on another kind of population than this one.
     Every stay is in just one of the counts from `stays` to `stays_without_a_labelled_time`.
+    `warnings` say why the figures may be too good, or may not hold on a ward.
     """
 
     model: str
@@ -45,6 +52,7 @@ class Evaluation:
     population: str
     population_change: str | None
     protocol: str
+    warnings: list[str]
     simulated: bool
     stays: int
     stays_of_children: int
@@ -70,7 +78,8 @@ def evaluate(graph: Graph, model: str, dataset: str | None = None, cohort: str |
     """Evaluate on a dataset, by default the model's own with its cohort, always leaving out its training patients."""
     trained = read_model(graph, model)
     source, study, cohort = _read_study(graph, trained, dataset, cohort)
-    return evaluate_study(trained, source, study, cohort)
+    evaluation = evaluate_study(trained, source, study, cohort)
+    return replace(evaluation, warnings=evaluation.warnings + _hindsight_warnings(graph, trained))
 
 
 def predict_held_out(graph: Graph, model: str, dataset: str | None = None) -> Predictions:
@@ -81,6 +90,18 @@ def predict_held_out(graph: Graph, model: str, dataset: str | None = None) -> Pr
     rows = chosen[study.samples.windows.stay]
     scored, risks = _predict(trained, study, rows, protocol)
     return Predictions(trained, source, protocol, study.samples[rows][scored], risks)
+
+
+def _hindsight_warnings(graph: Graph, trained: Trained) -> list[str]:
+    if trained.cohort is None:
+        return []
+    label_models(graph)
+    if not query(graph, "models").set_index("model")["hindsight"][trained.name]:
+        return []
+    return [
+        f"Model {trained.name!r} learned from cohort {trained.cohort!r}, which was chosen with hindsight. "
+        "A ward cannot know who will belong to it, so these figures may not hold there."
+    ]
 
 
 def _read_study(
@@ -116,6 +137,7 @@ def evaluate_study(trained: Trained, dataset: Dataset, study: Study, cohort: str
         population=population,
         population_change=population_change,
         protocol=protocol,
+        warnings=[_UNVERIFIED] if protocol == "unverified" else [],
         simulated=trained.simulated or dataset.simulated,
         stays=evaluated,
         stays_of_children=int(stays.is_child.sum()),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from wardgraph.arrays import Flags
 from wardgraph.recognition.id_roster import IdRoster
+from wardgraph.recognition.roles import Role, role_names
 from wardgraph.recognition.roster import Roster
 from wardgraph.stays import Stays
 from wardgraph.tasks import Task
@@ -42,12 +43,12 @@ def known_roles(roster: Roster | IdRoster, dataset: Dataset, stays: Stays) -> "p
 
     Give it stays with their values, and as many at once as are to hand: they are evidence about each other.
     """
-    return pd.Series(roster.roles_of(dataset, stays), dtype=object)
+    return pd.Series(role_names(roster.roles_of(dataset, stays)), dtype=object)
 
 
 def learned_from(roster: Roster | IdRoster, dataset: Dataset, stays: Stays) -> Flags:
     """Mark the stays of the patients that a model is known to have been trained or calibrated on."""
-    return known_roles(roster, dataset, stays).isin(["train", "validation"]).to_numpy()
+    return np.isin(roster.recognise(dataset, stays), [Role.TRAIN, Role.VALIDATION])
 
 
 def draw_test(died: "pd.Series[float]", share: float, seed: int) -> "pd.Series[str]":

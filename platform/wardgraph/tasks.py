@@ -86,7 +86,7 @@ class Task(Settings):
         """Say in words whom the task covers in a dataset, and from when."""
         adults = f"adults of cohort {cohort}" if cohort else "adults"
         if not icu_recorded:
-            return f"{adults} in a source that records no ICU visits, with hours from admission"
+            return f"{adults}, with hours from the stay's admission, as no ICU visits are recorded"
         if self.only_in_icu:
             place = "in intensive care"
         elif self.hours_from == "icu":

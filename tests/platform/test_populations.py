@@ -105,7 +105,8 @@ def test_a_change_of_population_is_stated(graph):
     outcomes = [{"stay": "1", "outcome": "death", "ended_at": T0 + 30 * HOUR}]
     load_rows(graph, "plain", **admissions("1"), outcomes=outcomes)
     change = wardgraph.evaluate(graph, "m", "plain").population_change
-    assert change.startswith("trained on adults in or after intensive care") and "records no ICU visits" in change
+    assert change.startswith("trained on adults in or after intensive care")
+    assert change.endswith("evaluated on adults, with hours from the stay's admission, as no ICU visits are recorded")
 
 
 def test_mimic4_is_evaluated_from_icu_admission_with_deaths_counted_apart_from_points(graph, real_data):

@@ -144,6 +144,8 @@ def test_with_one_coarse_value_a_stay_ids_settle_it_or_nothing_does(graph):
     load_and_train(graph, table, "thin")
     assert evaluated(graph, "thin", shifted(corrected(table)), "corrected") == ("test", TESTED)
     assert evaluated(graph, "thin", renumbered(table), "renumbered") == ("unverified", STAYS)
+    assert "far too good" in wardgraph.evaluate(graph, "thin", "thin-renumbered").warnings[0]
+    assert wardgraph.evaluate(graph, "thin").warnings == []
     assert wardgraph.retrain(graph, "thin-renumbered", "thin").protocol == "unverified"
 
 
@@ -152,6 +154,16 @@ def test_a_copy_that_shares_no_feature_and_no_id_is_unverified(graph, trained):
     bare = renumbered(table)[["mrn", "admitted", "age", "outcome", "time"]].assign(lactate=2.0)
     wardgraph.load_table(graph, bare, f"{name}-bare", timezone="UTC")
     assert set(roles(graph, name, f"{name}-bare")) == {"unverified"}
+
+
+def test_the_evaluation_of_a_model_of_a_hindsight_cohort_says_so(graph):
+    wardgraph.load_table(graph, hospital(0, ["sodium"], 1), "closed", timezone="UTC")
+    wardgraph.create_cohort(
+        graph, "ended", "closed", cypher="MATCH (s:Stay {dataset: $dataset})-[:OUTCOME]->() RETURN s"
+    )
+    wardgraph.train(graph, "logistic", "closed", "ended", "hospital-48h", settings=ONE_MEMBER, cohort="ended")
+    [warning] = wardgraph.evaluate(graph, "ended").warnings
+    assert "cohort 'ended', which was chosen with hindsight" in warning
 
 
 def test_a_model_of_format_1_says_unseen_only_where_ids_settle_it(graph):

@@ -15,11 +15,13 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from wardgraph.arrays import Flags, Floats, Ints, starts_of
+from wardgraph.arrays import Floats, Ints, starts_of
 from wardgraph.stays import Stays
 
 Digests = NDArray[np.uint64]
 _Bits = Any  # one np.uint64, or an array of them
+
+NOBODY = -1
 
 # A digest identifies a patient if it has this many more bits than it takes to number the training stays.
 _SPARE_BITS = 28
@@ -67,12 +69,10 @@ class Runs:
 
 @dataclass(frozen=True)
 class Panel:
-    """The stays that have any of `features`, each with its digest and whether that is enough to identify it."""
+    """The stays that have enough values of one panel's features to identify them, each with its digest."""
 
-    features: list[str]
     stay: Ints
     digests: Digests
-    identifies: Flags
 
 
 class Sequences:
@@ -107,15 +107,14 @@ class Sequences:
         for features in recipe.panels:
             digests = np.repeat(digest_texts(["/".join(features)]), len(self.stays))
             bits = np.zeros(len(self.stays))
-            has_any = np.zeros(len(self.stays), bool)
             for feature in features:
                 series = self.series_of(feature)
                 stay = self.stay[series]
                 rule = recipe.features[feature]
                 digests[stay] += openings.digests[openings.starts[series]]
                 bits[stay] += rule.first_bits + rule.next_bits * (opening_length[series] - 1)
-                has_any[stay] = True
-            yield Panel(features, np.flatnonzero(has_any), digests[has_any], bits[has_any] >= recipe.enough_bits)
+            identified = np.flatnonzero(bits >= recipe.enough_bits)
+            yield Panel(identified, digests[identified])
 
     def first_values(self, feature: str) -> Floats:
         """Each stay's first value of a feature, or NaN."""
@@ -197,12 +196,10 @@ def _choose_panels(expected_bits: dict[str, float], enough_bits: float) -> list[
     if len(panels) >= 3:
         return panels[:_MOST_PANELS]
 
-    # There is too little for that. Small panels identify nobody, but a stay that differs in one is someone else.
+    # There is too little for that. So take all the features together, and all but one.
     features = list(expected_bits)
-    main_features = features[:_MOST_PANELS]
     panels.append(features)
-    panels += [[name for name in features if name != left_out] for left_out in main_features]
-    panels += [[name] for name in main_features]
+    panels += [[name for name in features if name != left_out] for left_out in features[:_MOST_PANELS]]
     return [list(own) for own in dict.fromkeys(map(tuple, panels)) if own]
 
 

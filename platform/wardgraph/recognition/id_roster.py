@@ -2,14 +2,12 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from wardgraph.arrays import Ints
-from wardgraph.recognition.roles import Origin, Role, by_patient, role_names
+from wardgraph.recognition.roles import Origin, Role, by_patient
 from wardgraph.stays import Stays
 from wardgraph_etl.datasets import Dataset
 
@@ -27,8 +25,12 @@ class IdRoster:
     origin: Origin | None
     simulated: bool
 
-    def roles_of(self, dataset: Dataset, stays: Stays) -> NDArray[Any]:
-        """Name each stay's patient's `Role`. A stay with no mark may have been corrected, unless its id is new."""
+    def recognise(self, dataset: Dataset, stays: Stays) -> Ints:
+        """The same as `roles_of`, which here costs no more."""
+        return self.roles_of(dataset, stays)
+
+    def roles_of(self, dataset: Dataset, stays: Stays) -> Ints:
+        """Give each stay its patient's `Role`. A stay with no mark may have been corrected, unless its id is new."""
         by_id = self._roles([f"{dataset.population}/{patient}" for patient in stays.columns["patient"]])
         rows = stays.table[_FACTS].to_numpy(object)
         by_facts = self._roles(["/".join("" if pd.isna(fact) else str(fact) for fact in row) for row in rows])
@@ -37,7 +39,7 @@ class IdRoster:
         shares_ids = known_by_id.any() or (self.origin is not None and self.origin.shares_ids(dataset, False))
         if shares_ids or self.simulated != dataset.simulated:
             roles[roles == Role.UNVERIFIED] = Role.UNSEEN
-        return role_names(roles)
+        return roles
 
     def _roles(self, texts: list[str]) -> Ints:
         marks = (hashlib.sha256(text.encode()).hexdigest()[:20] for text in texts)
