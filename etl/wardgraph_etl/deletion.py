@@ -14,7 +14,7 @@ _LIMIT = 10_000
 
 @dataclass(frozen=True)
 class Deletion:
-    """`models_kept` were trained on this dataset. They hold no patient's values, but were learned from them."""
+    """`models_kept` were trained on this dataset. They keep digests of its patients, and were learned from them."""
 
     dataset: str
     patients: int

@@ -5,8 +5,8 @@ from .datasets import cohort_report as cohort_report
 from .datasets import create_cohort as create_cohort
 from .datasets import dataset_report as dataset_report
 from .datasets import delete_cohort as delete_cohort
-from .datasets import delete_dataset as delete_dataset
 from .datasets import list_datasets as list_datasets
+from .deleting import delete_dataset as delete_dataset
 from .demonstration import demo as demo
 from .embeddings.jobs import embed_skipgram as embed_skipgram
 from .embeddings.jobs import embed_transe as embed_transe

@@ -1,4 +1,4 @@
-"""Trained models in the graph. A stored model never changes."""
+"""Trained models in the graph. What a stored model has learned never changes."""
 
 import json
 from dataclasses import asdict, dataclass

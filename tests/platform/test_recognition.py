@@ -196,3 +196,23 @@ def test_patients_of_hourly_eicu_are_known_in_eicu_itself(graph, real_data, pyte
     in_eicu = roles(graph, "hourly", "eicu")
     assert (in_hourly == "train").sum() > 300
     assert in_eicu.to_dict() == in_hourly.reindex(in_eicu.index, fill_value="unseen").to_dict()
+
+
+def test_deleting_patients_erases_their_values_from_a_model_that_still_leaves_them_out(graph):
+    def stays_with_values():
+        roster = read_model(graph, "erased").roles
+        fields = [*roster.landmarks, *roster.ranges]
+        return np.hstack([field != 0 for field in fields]).any(axis=1).sum()
+
+    table = hospital(5, *SHAPES["few features often"])
+    other = hospital(6, *SHAPES["few features often"])
+    load_and_train(graph, table, "erased")
+    assert stays_with_values() == STAYS
+    wardgraph.delete_dataset(graph, "erased", "MRN1003")
+    assert stays_with_values() == STAYS - 1
+    assert evaluated(graph, "erased", other, "other") == ("unseen", STAYS)
+
+    wardgraph.delete_dataset(graph, "erased")
+    assert stays_with_values() == 0
+    assert evaluated(graph, "erased", renumbered(table), "copy") == ("test", TESTED)
+    assert wardgraph.evaluate(graph, "erased", "erased-other").protocol == "unverified"

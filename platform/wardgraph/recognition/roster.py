@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -107,6 +107,13 @@ class Roster:
         is_unknown = recognition.roles == Role.UNVERIFIED
         is_new = is_unknown & self._shown_to_be_new(dataset, stays, readings, recognition)
         return np.where(is_new, int(Role.UNSEEN), recognition.roles)
+
+    def without_values(self, patient: str | None) -> "Roster":
+        """Erase the landmarks and ranges of the patient with this source id or, with None, of every patient."""
+        kept = np.zeros(len(self.roles), bool) if patient is None else self.patients.ids != digest_texts([patient])
+        landmarks = Landmarks._make(field * kept[:, None] for field in self.landmarks)
+        ranges = Ranges._make(field * kept[:, None] for field in self.ranges)
+        return replace(self, landmarks=landmarks, ranges=ranges)
 
     def save(self) -> bytes:
         scales = {name: asdict(scale) for name, scale in self.scales.items()}

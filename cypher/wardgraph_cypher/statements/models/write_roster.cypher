@@ -1,0 +1,2 @@
+MATCH (:Model {id: $name})-[:HAS_WEIGHTS]->(w)
+SET w.roles = $roster
