@@ -12,7 +12,7 @@ import pytest
 
 import wardgraph
 from tests.support import one, rows
-from wardgraph.critical import critical_features, read_limits
+from wardgraph.critical import critical_measurements, read_limits
 from wardgraph.registry import read_model
 from wardgraph.selection import select
 from wardgraph_cypher import times
@@ -56,7 +56,7 @@ def critical_stays(graph, model, at):
     """The stays of the ward that have a critical latest value at that time."""
     stays = select(graph, "ward").read()
     windows = read_model(graph, model).task.windows_at(stays, times.to_millis(at))
-    critical = critical_features(windows, read_limits(graph))
+    critical = critical_measurements(windows, read_limits(graph))
     return {stay for stay, features in zip(windows.stay_ids, critical, strict=True) if features}
 
 

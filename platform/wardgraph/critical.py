@@ -95,16 +95,6 @@ def find_critical(cut: Cut, features: Sequence[str], limits: Sequence[Limit]) ->
     return CriticalValues(standing, limit, excess)
 
 
-def critical_features(windows: Windows, limits: Sequence[Limit]) -> list[list[str]]:
-    """For each window, the features whose latest value is critical, however old it is, in alphabetical order."""
-    features = sorted({limit.feature for limit in limits})
-    cut = windows.cut(features)
-    standing = find_critical(cut, features, limits).standing
-    is_critical = np.zeros((len(windows), len(features)), bool)
-    is_critical[cut.window[standing], cut.feature[standing]] = True
-    return [[features[index] for index in np.flatnonzero(row)] for row in is_critical]
-
-
 def critical_measurements(windows: Windows, limits: Sequence[Limit]) -> list[list[CriticalMeasurement]]:
     """For each window, the latest values that are critical and at most `LISTED_HOURS` old, in order of feature.
 

@@ -53,6 +53,14 @@ class _Sum(NamedTuple):
     parts: NDArray[Any]
 
 
+class _Dependence(NamedTuple):
+    """Pairs of a column and a feature. `without` is windows by pairs: the column's value without that feature."""
+
+    columns: Ints
+    features: Ints
+    without: NDArray[Any]
+
+
 NO_ABSENCES = Absences(np.empty(0, int), np.empty(0, int), np.empty(0, int), np.empty(0, np.float32))
 
 
@@ -111,23 +119,14 @@ class Summariser:
         sums = self._sums(table)
         rows = self._rows(cut, table, sums)
 
-        # Every pair of a column and a feature that it depends on, with the column's values without that feature.
-        own_features, statistics = np.divmod(np.array(self.columns, int), _COUNT)
-        first_ratio = self.statics.width + len(self.columns)
-        first_sum = first_ratio + len(self.ratios) * len(_COMBINED)
-        columns = [np.arange(self.statics.width, first_ratio), np.arange(first_ratio, first_sum).repeat(2)]
-        features = [own_features, np.tile(np.array(self.ratios, int).reshape(-1, 2), len(_COMBINED)).ravel()]
-        values = [np.tile(_UNMEASURED[statistics], (len(cut), 1)), np.full((len(cut), len(columns[1])), np.nan)]
-        for column, total in enumerate(sums, start=first_sum):
-            columns.append(np.full(len(total.features), column))
-            features.append(total.features)
-            values.append(total.parts.sum(0)[:, None] - total.parts.T)
-        pair_column = np.concatenate(columns)
-        without = np.hstack(values, dtype=np.float32)
+        dependences = self._dependences(sums, len(cut))
+        columns = np.concatenate([own.columns for own in dependences])
+        features = np.concatenate([own.features for own in dependences])
+        without = np.hstack([own.without for own in dependences], dtype=np.float32)
 
-        given = rows[:, pair_column]
+        given = rows[:, columns]
         window, pair = np.nonzero((without != given) & ~np.isnan(given))
-        return rows, Absences(window, pair_column[pair], np.concatenate(features)[pair], without[window, pair])
+        return rows, Absences(window, columns[pair], features[pair], without[window, pair])
 
     def column_features(self, width: int) -> Ints:
         """For each of the `width` columns, the feature that it summarises, or -1 for statics and composites."""
@@ -135,6 +134,27 @@ class Summariser:
         first = self.statics.width
         features[first : first + len(self.columns)] = np.array(self.columns, int) // _COUNT
         return features
+
+    def _dependences(self, sums: list[_Sum], windows: int) -> list[_Dependence]:
+        """Which features each column needs: the statistics' own, the two of a ratio, and the parts of a sum."""
+        first_statistic = self.statics.width
+        first_ratio = first_statistic + len(self.columns)
+        first_sum = first_ratio + len(self.ratios) * len(_COMBINED)
+
+        features, statistics = np.divmod(np.array(self.columns, int), _COUNT)
+        unmeasured = np.tile(_UNMEASURED[statistics], (windows, 1))
+        dependences = [_Dependence(np.arange(first_statistic, first_ratio), features, unmeasured)]
+
+        # A ratio has a column at each level, and is missing without either of its features.
+        ratio_columns = np.arange(first_ratio, first_sum).repeat(2)
+        ratio_features = np.array(self.ratios, int).repeat(len(_COMBINED), axis=0).ravel()
+        missing = np.full((windows, len(ratio_columns)), np.nan)
+        dependences.append(_Dependence(ratio_columns, ratio_features, missing))
+
+        for column, total in enumerate(sums, start=first_sum):
+            other_parts = total.parts.sum(0)[:, None] - total.parts.T
+            dependences.append(_Dependence(np.full(len(total.features), column), total.features, other_parts))
+        return dependences
 
     def _table(self, cut: Cut) -> Floats32:
         return _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, self.features)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support import T0, stay_row, stays_of
-from wardgraph.critical import Limit, critical_features
+from wardgraph.critical import Limit, critical_measurements
 from wardgraph.models.guard import Guard
 from wardgraph.windows import Windows
 from wardgraph_cypher.times import HOUR
@@ -37,7 +37,8 @@ def guard_of(*histories):
     ],
 )
 def test_a_feature_is_critical_while_its_latest_value_is_at_or_past_a_limit(history, critical):
-    assert critical_features(windows_of(history), LIMITS) == [critical]
+    [listed] = critical_measurements(windows_of(history), LIMITS)
+    assert [measurement["feature"] for measurement in listed] == critical
 
 
 def test_the_model_sees_a_past_crisis_whole_and_a_standing_one_only_at_the_limit():
