@@ -15,6 +15,7 @@ from wardgraph_etl.catalogue import Catalogue, read_catalogue, write_catalogue
 from wardgraph_etl.cleaning import clean
 from wardgraph_etl.cohorts import refresh_cohorts
 from wardgraph_etl.datasets import Dataset, being_deleted, read_datasets
+from wardgraph_etl.losses import refuse_large_losses
 from wardgraph_etl.ontology import require_ontology
 from wardgraph_etl.staging import Source, Staging, staging_area
 from wardgraph_etl.writing.series import write_series
@@ -45,19 +46,31 @@ class Loaded:
     early_rows: int
 
 
-def load(graph: Graph, source: Source, dataset: str, features: Path | str | None = None) -> Account:
+def load(
+    graph: Graph, source: Source, dataset: str, features: Path | str | None = None, allow_loss: bool = False
+) -> Account:
     """Add a source's rows to a dataset. Nothing is written until every file has been read.
 
-    `features` names a TOML file that extends the catalogue.
+    `features` names a TOML file that extends the catalogue. A load that would drop much of a table is refused,
+    unless `allow_loss` is true.
     """
-    loaded = add(graph, source, dataset, read_catalogue(graph, Path(features) if features else None))
+    loaded = add(
+        graph, source, dataset, read_catalogue(graph, Path(features) if features else None), allow_loss=allow_loss
+    )
     refresh_cohorts(graph, dataset)
     number = [row["id"] for row in graph.read("datasets/loads", dataset=dataset)].index(loaded.run) + 1
     report = dataset_report(graph, dataset, number)
     return replace(report, new_values=loaded.new_values, corrected_values=loaded.corrected_values)
 
 
-def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arrival: int | None = None) -> Loaded:
+def add(
+    graph: Graph,
+    source: Source,
+    dataset: str,
+    catalogue: Catalogue,
+    arrival: int | None = None,
+    allow_loss: bool = True,
+) -> Loaded:
     """A load without the dataset's totals and cohorts, whose cost would grow with its history.
 
     For a live feed, `arrival` is when the values that have no report time became known.
@@ -73,6 +86,8 @@ def add(graph: Graph, source: Source, dataset: str, catalogue: Catalogue, arriva
         source.stage(staging)
         clean(graph, staging, dataset, source.vocabulary or source.name)
         account, run = draw_up(staging), _run_id(staging, dataset)
+        if not allow_loss:
+            refuse_large_losses(staging, source)
         [found] = staging.rows(_FINDINGS, [_EARLY])
 
         log.info("Writing to the graph")

@@ -28,7 +28,7 @@ TABLES = {
     # `outcome` is death or discharge. With `date_only`, `ended_at` is the midnight that starts that date.
     "outcomes": "stay TEXT, outcome TEXT, ended_at BIGINT, date_only BOOLEAN",
     # `visit` tells apart visits that begin at the same moment.
-    "units": "stay TEXT, unit TEXT, visit BIGINT, entered_at BIGINT, left_at BIGINT",
+    "units": "stay TEXT, unit TEXT, visit BIGINT, entered_at BIGINT, left_at BIGINT, bed TEXT",
     # `item` is a feature's id, or one of the source's ids in the catalogue. `label` describes an unknown item.
     # A row with a patient and no stay goes to that patient's stay at its time.
     "measurements": "stay TEXT, patient TEXT, item TEXT, label TEXT, unit TEXT, measured_at BIGINT, "
@@ -41,6 +41,8 @@ _PROVENANCE = "file TEXT, line BIGINT, reason TEXT"
 
 # The "reason" of a measurement row that is stored after all, as a property of its stay.
 ON_THE_STAY = "kept on the stay"
+# The start of every reason that the user chose, in a mapping, and not one that a load found.
+BY_THE_MAPPING = "left out by the mapping"
 
 
 class Staging:
@@ -56,6 +58,7 @@ class Staging:
         )
         self.db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         self.inputs: dict[str, str] = {}
+        self.skipped: dict[str, str] = {}  # why each table, file or sheet that was there was not read
         self.settled: list[str] = []  # the features that earlier loads had with no unit
         for table, columns in TABLES.items():
             self.db.execute(f"CREATE TABLE {table} ({columns}, {_PROVENANCE})")

@@ -21,6 +21,8 @@ def load_table(
     mapping: Path | str | dict[str, Any] | None = None,
     timezone: str | None = None,
     features: Path | str | None = None,
+    encoding: str | None = None,
+    allow_loss: bool = False,
 ) -> Account:
     """CSV, TSV, Excel or Parquet files, or DataFrames: one, a list, or a dict of frames by name.
 
@@ -28,8 +30,10 @@ def load_table(
     Where one is needed, a draft is written in the working folder and an InputError names it. See docs/tables.md.
     """
     extension = Path(features) if features else None
-    source = table_source(graph, tables, dataset, mapping, timezone, read_catalogue(graph, extension))
-    return load(graph, source, dataset, extension)
+    source = table_source(
+        graph, tables, dataset, mapping, timezone, read_catalogue(graph, extension), encoding=encoding
+    )
+    return load(graph, source, dataset, extension, allow_loss)
 
 
 def table_source(
@@ -40,6 +44,7 @@ def table_source(
     timezone: str | None,
     catalogue: Catalogue,
     feed: Path | None = None,
+    encoding: str | None = None,
 ) -> Source:
     """A live feed may add to a dataset of any source."""
     check_name("dataset", dataset)
@@ -49,7 +54,7 @@ def table_source(
         rows = graph.read("stays/stored", prefix=key_prefix(dataset), stays=stays)
         return {row["stay"]: row["admitted_at"] for row in rows}
 
-    rules = read_mapping(mapping, existing.mapping if existing else None, timezone)
+    rules = read_mapping(mapping, existing.mapping if existing else None, timezone, encoding)
     if not existing:
         return table(tables, dataset, rules, catalogue, feed=feed)
     source = table(tables, dataset, rules, catalogue, existing.relative, admissions, feed)

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 import wardgraph
-from wardgraph.cli.options import DatasetName, Json
-from wardgraph.cli.output import show
+from wardgraph.cli.options import AllowLoss, DatasetName, Json
+from wardgraph.cli.output import show_account
 
 
 def table(
@@ -18,8 +18,13 @@ def table(
     ] = None,
     timezone: Annotated[str | None, typer.Option(help="The zone of times with no offset, like Europe/Berlin.")] = None,
     features: Annotated[Path | None, typer.Option(help="A TOML file that extends the feature catalogue.")] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="The encoding of text files that are not UTF-8, like windows-1252.")
+    ] = None,
+    allow_loss: AllowLoss = False,
     json: Json = False,
 ) -> None:
     """Load your own tables of stays, measurements and outcomes."""
     with wardgraph.connect() as graph:
-        show(wardgraph.load_table(graph, files, dataset, mapping, timezone, features), json)
+        account = wardgraph.load_table(graph, files, dataset, mapping, timezone, features, encoding, allow_loss)
+        show_account(account, json)

@@ -17,6 +17,7 @@ from wardgraph_cypher.errors import InputError
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 DatasetName = Annotated[str, typer.Option(help="The dataset's name.")]
 CohortName = Annotated[str | None, typer.Option(help="Narrow the dataset to this cohort.")]
+AllowLoss = Annotated[bool, typer.Option("--allow-loss", help="Load even if much of a table would be dropped.")]
 FeatureFile = Annotated[Path | None, typer.Option(help="A TOML file that extends the feature catalogue.")]
 ModelName = Annotated[str | None, typer.Option(help="By default the promoted model, the one in use, or the only one.")]
 At = Annotated[str | None, typer.Option(help="An ISO 8601 time; UTC unless it has an offset.")]

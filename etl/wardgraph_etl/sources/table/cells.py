@@ -29,6 +29,11 @@ def listed(texts: Sequence[str]) -> str:
     return f"[{', '.join(map(quoted, texts))}]::TEXT[]"
 
 
+def provenance(sheet: Sheet, line: str = "line") -> str:
+    """Return SQL for the `file` and `line` of a staged row, given SQL for its line in the table of cells."""
+    return f"{quoted(sheet.name)} AS file, {line} AS line"
+
+
 def define_macros(db: Database) -> None:
     db.execute(rf"""
         CREATE OR REPLACE TEMP MACRO tidy(x) AS CASE

@@ -54,6 +54,12 @@ class Sheet:
     head: list[list[str]]
     batches: Callable[[], Iterator[pa.Table]]
     separator: str | None = None
+    # The place of a column that is not in the file, and holds the id that the file's name gives.
+    id_place: int | None = None
+
+    def where(self, line: int) -> str:
+        """Name a row for a message, by its file and its line there."""
+        return f"{self.name}, line {line}"
 
 
 def open_file(path: Path, expected: Collection[str]) -> list[Sheet]:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from wardgraph_cypher.errors import InputError, unknown
@@ -17,6 +18,15 @@ DESCRIPTORS = ("admitted_at", "age", "sex", "race", "height", "weight")
 ENDINGS = ("outcome", "ended_at", "died_at")
 
 
+@dataclass(frozen=True)
+class Question:
+    """Something that only the user can settle. `places` are its columns, and `key` is the mapping's key for it."""
+
+    text: str
+    places: tuple[int, ...] = ()
+    key: str | None = None
+
+
 @dataclass(eq=False)
 class Layout:
     """A sheet, and the meaning of each of its columns, by place. `table` is where its cells are in DuckDB."""
@@ -30,6 +40,11 @@ class Layout:
     decimal: str | None = None
     # For a column with no unit whose values do not fit its feature's: the units that they do fit.
     doubts: dict[int, list[str]] = field(default_factory=dict)
+    questions: list[Question] = field(default_factory=list)
+
+    def ask(self, text: str, places: Iterable[int] = (), key: str | None = None) -> None:
+        """Note a question. Reading goes on, so that the user gets all of them at once, and nothing is loaded."""
+        self.questions.append(Question(text, tuple(places), key))
 
     def places(self, role: str | None) -> list[int]:
         return [place for place, column in self.columns.items() if column.role == role]

@@ -25,6 +25,14 @@ def _zone(name: str) -> str:
     return zones[name.lower()]
 
 
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError(f"Unknown encoding {name!r}. Use a name like utf-8, windows-1252 or utf-16.") from None
+    return name
+
+
 def _time_unit(name: str) -> str:
     if name not in TIME_UNITS:
         raise ValueError(str(unknown("unit of time", name, TIME_UNITS)))
@@ -43,6 +51,7 @@ def milliseconds(span: str) -> int:
 
 
 Zone = Annotated[str, AfterValidator(_zone)]
+Encoding = Annotated[str, AfterValidator(_encoding)]
 Texts = Annotated[list[str], BeforeValidator(_texts)]
 
 
@@ -94,9 +103,12 @@ class Rows(Settings):
 
 class FileRule(Settings):
     ignore: bool = False
+    encoding: Encoding | None = None
+    id_from_file_name: Literal["stay", "patient"] | None = None
     timezone: Zone | None = None
     repeated_hour: Literal["first", "second", "leave out"] | None = None
     dates: Literal["day first", "month first"] | None = None
+    time_format: str | None = None
     decimal: Literal[".", ","] | None = None
     time_unit: Annotated[str, AfterValidator(_time_unit)] | None = None
     bin: str | None = None
@@ -126,6 +138,7 @@ class FileRule(Settings):
 
 class Mapping(Settings):
     timezone: Zone | None = None
+    encoding: Encoding | None = None
     key: Literal["stay", "patient"] | None = None
     files: dict[str, FileRule] = Field(default_factory=dict)
 
@@ -135,13 +148,19 @@ class Mapping(Settings):
         fits = (p for p in self.files if p.lower() in names or any(fnmatchcase(n, p.lower()) for n in names))
         return next(fits, None)
 
+    def rule_for(self, name: str) -> FileRule:
+        """Return the rule for a file or sheet, which is an empty one if no pattern matches."""
+        return self.files.get(self.pattern_for(name) or "", FileRule())
 
-def read_mapping(given: Path | str | dict[str, Any] | None, stored: str | None, timezone: str | None) -> Mapping:
+
+def read_mapping(
+    given: Path | str | dict[str, Any] | None, stored: str | None, timezone: str | None, encoding: str | None = None
+) -> Mapping:
     """The given mapping, or else the dataset's own. A dataset keeps its time zone and key until told others."""
     old = Mapping.model_validate_json(stored) if stored else Mapping()
     values = old.model_dump(exclude_defaults=True)
     if given is not None:
         values = old.model_dump(include={"timezone", "key"})
         values |= given if isinstance(given, dict) else read_toml(Path(given))
-    zone = Mapping.checked({"timezone": timezone}, "").model_dump(exclude_defaults=True)
-    return Mapping.checked(values | zone, given if isinstance(given, Path | str) else "The mapping")
+    options = Mapping.checked({"timezone": timezone, "encoding": encoding}, "").model_dump(exclude_defaults=True)
+    return Mapping.checked(values | options, given if isinstance(given, Path | str) else "The mapping")

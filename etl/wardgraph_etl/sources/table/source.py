@@ -2,33 +2,27 @@
 
 import hashlib
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_etl.catalogue import Catalogue
 from wardgraph_etl.sources.table.cells import define_macros, first_cell
 from wardgraph_etl.sources.table.draft import write_draft
-from wardgraph_etl.sources.table.files import Sheet, content_hash, open_file, open_frame
 from wardgraph_etl.sources.table.layout import DESCRIPTORS, ENDINGS, Layout, check, keep_features, lay_out
-from wardgraph_etl.sources.table.mapping import FileRule, Mapping, NeedsMapping
+from wardgraph_etl.sources.table.mapping import Mapping, NeedsMapping
 from wardgraph_etl.sources.table.measurements import find_doubts, stage_measurements
 from wardgraph_etl.sources.table.moments import read_moments, shows_dates
-from wardgraph_etl.sources.table.names import ROLE_NAMES
 from wardgraph_etl.sources.table.numbers import define_number
+from wardgraph_etl.sources.table.opening import Opened, Tables, open_tables
 from wardgraph_etl.sources.table.rows import read_rows
 from wardgraph_etl.sources.table.stays import stage_outcomes, stage_stays
-from wardgraph_etl.spelling import name_key
 from wardgraph_etl.staging import Source, Staging
 
-Table = Path | str | pd.DataFrame
-Tables = Table | Sequence[Table] | dict[str, pd.DataFrame]
 Admissions = Callable[[list[str]], dict[str, int]]
 
 _REPORTING = re.compile("result|report|verif|valid|stor|releas|availab|enter|entry|final|sign|authori", re.IGNORECASE)
@@ -37,7 +31,7 @@ _REPORTING = re.compile("result|report|verif|valid|stor|releas|availab|enter|ent
 @dataclass(frozen=True)
 class _Load:
     dataset: str
-    inputs: list[Path | Sheet]
+    opened: Opened
     layouts: list[Layout]
     mapping: Mapping
     stored: str
@@ -60,13 +54,11 @@ def table(
 
     In a live feed, a measurement never makes a stay, and `feed` is the folder for a draft mapping.
     """
-    inputs = _inputs(tables)
-    expected = {*ROLE_NAMES, *(name_key(name) for rule in mapping.files.values() for name in rule.columns)}
-    sheets = [sheet for i in inputs for sheet in (open_file(i, expected) if isinstance(i, Path) else [i])]
+    opened = open_tables(tables, mapping)
     catalogue = dict(catalogue)
     layouts = []
-    for number, sheet in enumerate(sheets):
-        rule = mapping.files.get(mapping.pattern_for(sheet.name) or "", FileRule())
+    for number, sheet in enumerate(opened.sheets):
+        rule = mapping.rule_for(sheet.name)
         if not rule.ignore:
             keep_features(rule, catalogue)
             layouts.append(lay_out(sheet, rule, f"sheet{number}", catalogue))
@@ -74,25 +66,9 @@ def table(
     if relative is None:
         relative = not any(map(shows_dates, layouts))
     stored = mapping.model_copy(update={"key": key}).model_dump_json(exclude_defaults=True)
-    load = _Load(dataset, inputs, layouts, mapping, stored, key, relative, admissions, feed)
+    load = _Load(dataset, opened, layouts, mapping, stored, key, relative, admissions, feed)
     stage = partial(_stage_or_draft, load)
     return Source("table", f"table/{dataset}", stage, relative=relative, mapping=stored, icu_recorded=False)
-
-
-def _inputs(tables: Tables) -> list[Path | Sheet]:
-    inputs: list[Path | Sheet]
-    if isinstance(tables, dict):
-        inputs = [open_frame(name, frame) for name, frame in tables.items()]
-    else:
-        several = [tables] if isinstance(tables, Path | str | pd.DataFrame) else tables
-        inputs = [
-            open_frame(f"table{number}", one) if isinstance(one, pd.DataFrame) else Path(one)
-            for number, one in enumerate(several, start=1)
-        ]
-    for name, times in Counter(one.name for one in inputs).items():
-        if times > 1:
-            raise InputError(f"Two of the files are called {name}. Rename one, or load them one after the other.")
-    return inputs
 
 
 def _stage_or_draft(load: _Load, staging: Staging) -> None:
@@ -148,6 +124,8 @@ def _stage(load: _Load, staging: Staging) -> None:
     for layout in layouts:
         define_number(db, layout)
         read_moments(db, layout, load.mapping.timezone, load.relative)
+    if questions := [question.text for layout in layouts for question in layout.questions]:
+        raise NeedsMapping(" ".join(questions))
     _stage_all_stays(load, staging)
     for layout in layouts:
         define_number(db, layout)
@@ -159,11 +137,7 @@ def _stage(load: _Load, staging: Staging) -> None:
     db.execute("DROP VIEW admissions; DROP VIEW known_stays; DROP TABLE earlier; DROP TABLE days; DROP TABLE offsets")
     # The same files under another mapping are another load, which corrects the first.
     staging.inputs["(mapping)"] = hashlib.sha256(load.stored.encode()).hexdigest()
-    for one in load.inputs:
-        if isinstance(one, Path):
-            staging.record_input(one)
-        else:
-            staging.inputs[one.name] = content_hash(one)
+    load.opened.record(staging)
 
 
 def _refuse_doubts(layouts: Collection[Layout]) -> None:
