@@ -38,6 +38,8 @@ class Account:
     tables: pd.DataFrame
     new_values: int | None = None
     corrected_values: int | None = None
+    removed_values: int | None = None
+    repaired_stays: int | None = None
 
 
 def draw_up(staging: Staging) -> str:
