@@ -8,7 +8,7 @@ import pandas as pd
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.overlap import one_ahead
-from wardgraph_etl.sources.table.files import Sheet, open_file, open_frame
+from wardgraph_etl.sources.table.files import LINES_A_FILE, Sheet, open_file, open_frame
 from wardgraph_etl.spelling import name_key
 
 Database = duckdb.DuckDBPyConnection
@@ -27,6 +27,11 @@ def quoted(text: str | None) -> str:
 
 def listed(texts: Sequence[str]) -> str:
     return f"[{', '.join(map(quoted, texts))}]::TEXT[]"
+
+
+def file_number(line: str = "line") -> str:
+    """Return SQL for which of a sheet's files a row is in, from 0, given SQL for its line in the table of cells."""
+    return f"(({line}) // {LINES_A_FILE})"
 
 
 def provenance(sheet: Sheet, line: str = "line") -> str:

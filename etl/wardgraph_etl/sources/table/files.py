@@ -32,6 +32,8 @@ log = logging.getLogger(__name__)
 MOST_COLUMNS = 2_000
 LARGEST_WORKBOOK = 1_000_000_000
 LONGEST_LINE = 1_000_000
+# A row's `line` is its line in its file, plus this for each file of its sheet that comes before.
+LINES_A_FILE = 2**40
 _HEAD = 200
 _CELLS_A_BATCH = 500_000
 _BYTES_A_BATCH = 50_000_000

@@ -12,7 +12,8 @@ from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.mapping import NeedsMapping
 from wardgraph_etl.sources.table.names import TIME_UNITS
 
-TIME_ROLES = ("admitted_at", "time", "reported_at", "ended_at", "died_at")
+_STAY_TIMES = ("admitted_at", "time", "reported_at", "ended_at", "died_at", "unit_entered_at", "unit_left_at")
+TIME_ROLES = (*_STAY_TIMES, "born_at")
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DATE = (
@@ -31,7 +32,7 @@ _CENTURY = 36_525 * DAY
 
 def shows_dates(layout: Layout, places: list[int] | None = None) -> bool:
     """In these columns, or else in those that hold times."""
-    places = places or [place for role in (*TIME_ROLES, "date") for place in layout.places(role)]
+    places = places or [place for role in (*_STAY_TIMES, "date") for place in layout.places(role)]
     cells = (row[place] for row in layout.sheet.head for place in places if place < len(row))
     return any(re.match(_DATE, cell.strip().lower()) for cell in cells)
 
