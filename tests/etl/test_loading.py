@@ -122,6 +122,15 @@ def test_new_rows_fill_the_last_chunk_and_a_blank_never_erases(graph):
     assert rows(graph, "MATCH (s:Stay) RETURN s.age, s.sex, s.race, s.patient") == [(70, "male", "black", "d/p")]
 
 
+def test_a_visit_has_its_bed_and_a_blank_does_not_erase_it(graph):
+    first = {"stay": "1", "unit": "MICU", "entered_at": T0}
+    second = {"stay": "1", "unit": "SICU", "entered_at": T0 + DAY}
+    load_rows(graph, stays=STAY, units=[first | {"bed": "12A"}, second])
+    load_rows(graph, units=[first | {"left_at": T0 + DAY}])
+    visits = "MATCH ()-[r:IN_UNIT]->(u) RETURN u.id, r.bed, r.end.epochMillis ORDER BY r.start"
+    assert rows(graph, visits) == [("MICU", "12A", T0 + DAY), ("SICU", None, None)]
+
+
 def test_a_full_batch_of_late_values_is_appended_within_the_heap(graph):
     stays = [str(number) for number in range(400)]
     labs = pd.MultiIndex.from_product(

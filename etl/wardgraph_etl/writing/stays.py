@@ -34,7 +34,8 @@ def write_stays(graph: Graph, staging: Staging, dataset: str, simulated: bool, r
         SELECT stay, patient, admitted_at, closes, outcome, ended_at, visits, icu_recorded,
             {age: age, sex: sex, race: race, height: height, weight: weight} AS statics
         FROM kept_stays LEFT JOIN (
-            SELECT stay, list({unit: unit, id: coalesce(visit, 0), entered_at: entered_at, left_at: left_at}) AS visits
+            SELECT stay,
+                list({unit: unit, id: coalesce(visit, 0), entered_at: entered_at, left_at: left_at, bed: bed}) AS visits
             FROM units WHERE reason IS NULL GROUP BY stay
         ) USING (stay) ORDER BY number
     """).to_arrow_reader(_BATCH)

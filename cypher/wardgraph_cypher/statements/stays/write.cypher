@@ -13,7 +13,8 @@ SET s += row.statics, s += kept
 FOREACH (visit IN row.visits |
   MERGE (u:Unit {id: visit.unit})
   MERGE (s)-[r:IN_UNIT {start: datetime({epochMillis: visit.entered_at}), visit: visit.id}]->(u)
-  SET r.end = CASE WHEN visit.left_at IS NULL THEN r.end ELSE datetime({epochMillis: visit.left_at}) END
+  SET r.end = CASE WHEN visit.left_at IS NULL THEN r.end ELSE datetime({epochMillis: visit.left_at}) END,
+      r.bed = coalesce(visit.bed, r.bed)
 )
 WITH s, row
 WHERE row.closes
