@@ -1,6 +1,10 @@
-"""The named queries in `library/`. Each file opens with its question and a comment line a parameter."""
+"""The named queries in `library/`. Each file opens with its question and a comment line a parameter.
+
+In these and in the cohorts' presets, a line `// include: NAME` stands for the text of `fragments/NAME.cypher`.
+"""
 
 import re
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +17,7 @@ from wardgraph_cypher.errors import InputError, unknown
 _FOLDER = Path(__file__).parent / "library"
 # `// $name: type` then `?` if optional or `=default`, then a description.
 _PARAMETER = re.compile(r"^// \$(\w+): (\w+)(\?)?(?:=(\S+))? (.+)$", re.MULTILINE)
+_INCLUDE = re.compile(r"^( *)// include: (\w+)\n", re.MULTILINE)
 _TYPES: dict[str, Callable[[Any], object]] = {
     **dict.fromkeys(["dataset", "model", "stay", "term", "feature", "cohort", "text"], str),
     "time": lambda value: times.to_datetime(times.to_millis(value)).isoformat(),
@@ -68,7 +73,7 @@ class Question:
 def library() -> dict[str, Question]:
     questions = {}
     for path in sorted(_FOLDER.glob("*.cypher")):
-        cypher = path.read_text(encoding="utf-8")
+        cypher = _with_fragments(path)
         parameters = {
             name: Parameter(name, kind, not (optional or default), default or None, description)
             for name, kind, optional, default, description in _PARAMETER.findall(cypher)
@@ -79,4 +84,15 @@ def library() -> dict[str, Question]:
 
 def cohort_presets() -> dict[str, str]:
     paths = sorted(_FOLDER.with_name("cohorts").glob("*.cypher"))
-    return {path.stem: path.read_text(encoding="utf-8") for path in paths}
+    return {path.stem: _with_fragments(path) for path in paths}
+
+
+def _with_fragments(path: Path) -> str:
+    """Read a query with its fragments written out, so that it runs as it is in any client."""
+
+    def fragment(include: re.Match[str]) -> str:
+        indent, name = include.groups()
+        text = (_FOLDER.with_name("fragments") / f"{name}.cypher").read_text(encoding="utf-8")
+        return textwrap.indent(text, indent)
+
+    return _INCLUDE.sub(fragment, path.read_text(encoding="utf-8"))

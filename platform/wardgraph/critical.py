@@ -74,7 +74,7 @@ def limit_table(features: Sequence[str], limits: Sequence[Limit]) -> Floats:
 def find_critical(cut: Cut, features: Sequence[str], limits: Sequence[Limit]) -> CriticalValues:
     """Find the critical values that still stand in a cut of these features.
 
-    Of two values measured at one time, such as an arterial and a cuff pressure, a critical one always stands.
+    Only a value from a later time ends one, so the order of rivals does not matter here.
     """
     limit = np.full(len(cut.value), np.nan)
     excess = np.full(len(cut.value), -np.inf)
@@ -96,18 +96,15 @@ def find_critical(cut: Cut, features: Sequence[str], limits: Sequence[Limit]) ->
 
 
 def critical_measurements(windows: Windows, limits: Sequence[Limit]) -> list[list[CriticalMeasurement]]:
-    """For each window, the latest values that are critical and at most `LISTED_HOURS` old, in order of feature.
-
-    Of two critical values of a feature that were measured at one time, the one further past its limit is given.
-    """
+    """For each window, the latest values that are critical and at most `LISTED_HOURS` old, in order of feature."""
     features = sorted({limit.feature for limit in limits})
     cut = windows.cut(features)
     critical = find_critical(cut, features, limits)
     listed = np.flatnonzero(critical.standing & (cut.hours_ago <= LISTED_HOURS))
-    newest_and_worst_last = np.lexsort((critical.excess[listed], -cut.hours_ago[listed], cut.feature[listed]))
 
     by_feature: list[dict[str, CriticalMeasurement]] = [{} for _ in range(len(windows))]
-    for index in listed[newest_and_worst_last]:
+    # A feature's last value in the cut is the one that stands, so each replaces the one before.
+    for index in listed:
         window = cut.window[index]
         feature = features[cut.feature[index]]
         measured_at = int(windows.as_of[window]) - round(float(cut.hours_ago[index]) * HOUR)

@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 from wardgraph.arrays import Flags, Floats, Ints, starts_of
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, Row
+from wardgraph_etl.catalogue import Catalogue, read_catalogue
 from wardgraph_etl.datasets import read_datasets
 from wardgraph_etl.phenotypes import ADULT_AGE
+from wardgraph_etl.standing import NEVER as NEVER
+from wardgraph_etl.standing import History
 
-NEVER = np.iinfo(np.int64).max
 _READ_BATCH = 250
 _COLUMNS = [
     "id",
@@ -41,7 +43,7 @@ class Stays:
 
     `table` has a row a stay; `ended_at` is NEVER where there is no end time. Stay i owns the series
     `first_series[i]:first_series[i + 1]`, and series j owns the values `first_value[j]:first_value[j + 1]`,
-    ordered by measured time and then known time. A NaN value retracts what was measured at its time.
+    ordered by measured time and then known time. `history` says which of them stand, by the ranges in `catalogue`.
     `comorbidities` gives, for each that any stay has, when it became known of each stay.
     `spans`, for a cohort, limit each stay's prediction times.
     """
@@ -56,6 +58,7 @@ class Stays:
     measured: Ints
     known: Ints
     value: Floats
+    catalogue: Catalogue
     spans: list[tuple[int, int]] | None = None
 
     def __len__(self) -> int:
@@ -64,6 +67,11 @@ class Stays:
     @cached_property
     def columns(self) -> dict[str, NDArray[Any]]:
         return {name: self.table[name].to_numpy() for name in self.table.columns}
+
+    @cached_property
+    def history(self) -> History:
+        features = [self.catalogue.get(name) for name in self.features]
+        return History(features, self.series_feature, self.first_value, self.measured, self.known, self.value)
 
     @cached_property
     def admitted_at(self) -> Ints:
@@ -112,7 +120,7 @@ def read_stays(graph: Graph, ids: Sequence[str], values: bool = True) -> Stays:
     with_icu_records = [dataset.id for dataset in read_datasets(graph).values() if dataset.icu_recorded]
     with _collector_paused():
         rows = graph.read_batches("stays/read", ids, _READ_BATCH, values=values, with_icu_records=with_icu_records)
-        return assemble(rows)
+        return assemble(rows, read_catalogue(graph))
 
 
 @contextmanager
@@ -133,8 +141,11 @@ def read_stay(graph: Graph, stay: str) -> Stays:
     return stays
 
 
-def assemble(batches: Iterator[list[Row]]) -> Stays:
-    """Rows of the statement `stays/read`. Each batch becomes arrays as it comes, so few are held as lists."""
+def assemble(batches: Iterator[list[Row]], catalogue: Catalogue | None = None) -> Stays:
+    """Rows of the statement `stays/read`. Each batch becomes arrays as it comes, so few are held as lists.
+
+    The catalogue is the shipped one unless another is given.
+    """
     records: list[list[Any]] = []
     units, series_counts = [], []
     names: list[str] = []
@@ -176,6 +187,7 @@ def assemble(batches: Iterator[list[Row]]) -> Stays:
         codes.astype(np.int64),
         first_value,
         *_in_time_order(first_value, np.concatenate(measured), np.concatenate(known), np.concatenate(value)),
+        catalogue or read_catalogue(),
     )
 
 

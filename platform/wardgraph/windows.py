@@ -24,6 +24,8 @@ class Cut:
     measured within the look-back and, for each feature, its latest one from before that. The other fields hold
     one entry a window. `numbers` are age, height, weight, Charlson score and hours on the task's clock;
     `categories` are sex, race and unit; `comorbidities` leaves out those that no stay has.
+
+    Values of one feature and time are rivals, and all are here. If `ranked`, the last is the one that stands.
     """
 
     starts: Ints
@@ -34,6 +36,7 @@ class Cut:
     categories: dict[str, NDArray[Any]]
     comorbidities: dict[str, Flags]
     lookback: Floats
+    ranked: bool = True
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -115,20 +118,21 @@ class Windows:
     def batches(self, size: int) -> Iterator["Windows"]:
         return (self[start : start + size] for start in range(0, len(self), size))
 
-    def cut(self, features: Sequence[str], limits: Floats | None = None) -> Cut:
+    def cut(self, features: Sequence[str], limits: Floats | None = None, ranked: bool = True) -> Cut:
         """Values of the given features, which `Cut.feature` then indexes.
 
         `limits` is features by their low and high critical limit. With it, a feature whose values are all critical
-        is read further back, to its latest value that is not.
+        is read further back, to its latest value that is not. Without `ranked`, rivals come in the order in which they
+        were stored, which is how a model of format 1 learned them.
         """
         stays = self._stays
-        starts, feature, hours_ago, value = self._values(features, self.lookback, limits)
+        starts, feature, hours_ago, value = self._values(features, self.lookback, limits, ranked)
         numbers = {name: stays.columns[name][self.stay] for name in ("age", "height", "weight")}
         categories = {name: stays.columns[name][self.stay] for name in ("sex", "race")} | {"unit": self.units()}
         known = {name: known_at[self.stay] <= self.as_of for name, known_at in stays.comorbidities.items()}
         numbers |= {"charlson": np.zeros(len(self)) + charlson_scores(known), "hours": self.hours}
         lookback = np.full(len(self), float(self.lookback)) if self._lengths is None else self._lengths
-        return Cut(starts, feature, hours_ago, value, numbers, categories, known, lookback)
+        return Cut(starts, feature, hours_ago, value, numbers, categories, known, lookback, ranked)
 
     def features_seen(self) -> tuple[str, ...]:
         """The features of which some window has a value."""
@@ -139,7 +143,7 @@ class Windows:
         return tuple(name for name, present in zip(features, seen, strict=True) if present)
 
     def latest(self, features: Sequence[str]) -> Floats:
-        """Windows by features: the newest known value, or NaN."""
+        """Windows by features: the value that stands for the newest known time, or NaN."""
         starts, feature, _, value = self._values(features, 0)
         table = np.full((len(self), len(features)), np.nan)
         table[np.repeat(np.arange(len(self)), np.diff(starts)), feature] = value
@@ -155,19 +159,20 @@ class Windows:
         return np.concatenate(ages)
 
     def _values(
-        self, features: Sequence[str], lookback: float, limits: Floats | None = None
+        self, features: Sequence[str], lookback: float, limits: Floats | None = None, ranked: bool = True
     ) -> tuple[Ints, Ints, Floats, Floats]:
         s = self._stays
+        value = s.history.ranked_value if ranked else s.value
         if limits is None:
             limits = np.tile([-np.inf, np.inf], (len(features), 1))
         position = {name: index for index, name in enumerate(features)}
         code = np.array([position.get(name, -1) for name in s.features], np.int64)
         starts, series, rows = _known_rows(
-            *(s.first_series, s.series_feature, s.first_value, s.measured, s.known, s.value),
+            *(s.first_series, s.series_feature, s.first_value, s.measured, s.known, s.history.replaced_at, value),
             *(code, self.stay, self.as_of, int(lookback * HOUR), limits),
         )
         hours_ago = (np.repeat(self.as_of, np.diff(starts)) - s.measured[rows]) / HOUR
-        return starts, code[s.series_feature[series]], hours_ago, s.value[rows]
+        return starts, code[s.series_feature[series]], hours_ago, value[rows]
 
 
 @njit(cache=True, nogil=True)
@@ -177,6 +182,7 @@ def _known_rows(
     first_value: Ints,
     measured: Ints,
     known: Ints,
+    replaced_at: Ints,
     value: Floats,
     code: Ints,
     stay: Ints,
@@ -194,18 +200,13 @@ def _known_rows(
                 if code[series_feature[series]] < 0:
                     continue
                 low, high = first_value[series], first_value[series + 1]
-                # The latest report of each measured time stands; it replaces any earlier report of that time.
-                standing, taken = -1, -1
+                taken = -1
                 critical_low, critical_high = limits[code[series_feature[series]]]
                 all_critical = True
                 for row in range(low + np.searchsorted(measured[low:high], at, side="right") - 1, low - 1, -1):
                     if not all_critical and measured[row] < measured[taken] < at - lookback:
                         break
-                    if known[row] > at:
-                        continue
-                    if standing < 0 or measured[row] != measured[standing]:
-                        standing = row
-                    if known[row] == known[standing] and not np.isnan(value[row]):
+                    if known[row] <= at < replaced_at[row] and not np.isnan(value[row]):
                         taken = row
                         all_critical &= not critical_low < value[row] < critical_high
                         count += 1

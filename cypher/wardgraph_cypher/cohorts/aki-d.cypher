@@ -1,12 +1,13 @@
 // Acute kidney injury that needed dialysis, as in the KGDAL paper. The span is that of the dialysis.
 // It uses discharge codes and the whole span, so it can be known only afterwards.
+// hindsight: yes
 MATCH (dataset:Dataset {id: $dataset})
 UNWIND $stays AS id
 MATCH (p)-[:HAD_STAY]->(s:Stay {id: id})
 CALL (s) {
-  MATCH (s)-[:MEASURED]->(x WHERE x.feature IN ['crrt', 'haemodialysis', 'peritoneal_dialysis'])
-  UNWIND range(0, size(x.times) - 1) AS i
-  RETURN min(CASE WHEN x.values[i] = 1 THEN x.times[i] END) AS start, max(x.times[i]) AS end
+  WITH s, ['crrt', 'haemodialysis', 'peritoneal_dialysis'] AS features, null AS at
+  // include: standing_values
+  RETURN min(CASE WHEN value = 1 THEN measured END) AS start, max(measured) AS end
 }
 WITH s, start, end,
      [(s)-[:DIAGNOSED]->(d) | d.id] AS codes,

@@ -2,12 +2,12 @@
 // $stay: stay The stay, as dataset/source id
 // $at: time? By default, now
 // $limit: integer=500 How many rows
-MATCH (s:Stay {id: $stay})-[:MEASURED]->(x)
-UNWIND range(0, size(x.values) - 1) AS i
-WITH s, x.feature AS feature, x.times[i] AS measured, coalesce(x.known, x.times)[i] AS known, x.values[i] AS value
-WHERE $at IS NULL OR known <= datetime($at).epochMillis
-WITH s, feature, max([measured, known, value]) AS latest
+MATCH (s:Stay {id: $stay})
+WITH s, null AS features, datetime($at).epochMillis AS at
+// include: standing_values
+WITH s, feature, measured, value, rivals ORDER BY measured DESC
+WITH s, feature, head(collect({measured: measured, value: value, rivals: rivals})) AS latest
 MATCH (f:Feature {id: feature})
-RETURN feature, latest[2] AS value, f.unit AS unit, datetime({epochMillis: latest[0]}) AS measured_at,
-       s.simulated AS simulated
+RETURN feature, latest.value AS value, f.unit AS unit, datetime({epochMillis: latest.measured}) AS measured_at,
+       s.simulated AS simulated, latest.rivals AS rivals
 ORDER BY feature LIMIT $limit

@@ -56,6 +56,8 @@ class Model(ABC):
     horizons: int
     cutoffs: Floats
     limits: Sequence[Limit] = ()
+    # False for a model of format 1, which learned from rivals in the order in which they were stored.
+    _ranks_rivals = True
     _folds: int
     _ranges: Floats
     _calibration: Floats
@@ -92,11 +94,11 @@ class Model(ABC):
 
     def cut(self, windows: Windows) -> Cut:
         """The values of this model's features, as they were measured, for the guard and the members."""
-        return windows.cut(self.features, limit_table(self.features, self.limits))
+        return windows.cut(self.features, limit_table(self.features, self.limits), self._ranks_rivals)
 
     def inputs(self, windows: Windows) -> Cut:
         """The values that the members get: under a paper's preprocessing, its outliers are gone."""
-        return self._trimmed(windows.cut(self.features))
+        return self._trimmed(windows.cut(self.features, ranked=self._ranks_rivals))
 
     def predict(self, windows: Windows, fold: int | None = None) -> Floats:
         """Windows by horizons: strictly between 0 and 1, and never lower at a longer horizon.
@@ -142,6 +144,7 @@ class Model(ABC):
         """One safetensors document. There is no pickle, so loading a model cannot run code."""
         state, arrays = self._state()
         header = {"settings": self.settings.model_dump(mode="json"), "features": self.features, "folds": self._folds}
+        header["ranks_rivals"] = self._ranks_rivals
         own = {"header": as_array(json.dumps(header | {"state": state}).encode()), "ranges": self._ranges}
         own |= {"calibration": self._calibration, "member_calibration": self._member_calibration}
         own |= {"cutoffs": self.cutoffs}
@@ -153,6 +156,7 @@ class Model(ABC):
         header = json.loads(arrays.pop("header").tobytes())
         model = cls(**cls._FORMAT_1_SETTINGS | header["settings"])
         model.features, model._folds = tuple(header["features"]), header["folds"]
+        model._ranks_rivals = header.get("ranks_rivals", False)
         model._ranges, model._calibration, model.cutoffs = map(arrays.pop, ("ranges", "calibration", "cutoffs"))
         one_line_for_all = np.tile(model._calibration, (model._folds, 1, 1))  # as in format 1
         model._member_calibration = arrays.pop("member_calibration", one_line_for_all)

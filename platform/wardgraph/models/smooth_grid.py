@@ -27,11 +27,11 @@ def smooth_grid(
         end = starts[window + 1]
         row = starts[window]
         while row < end:
-            # Values of one time count as their mean.
+            # The last of a time's rivals is the one that stands.
             first = row
             while row < end and feature[row] == feature[first] and steps_ago[row] == steps_ago[first]:
                 row += 1
-            level = score[first:row].mean()
+            level = score[row - 1]
             is_latest = row == end or feature[row] != feature[first]
             held_from = steps_ago[first]
             held_until = 0.0 if is_latest else steps_ago[row]

@@ -85,7 +85,7 @@ class Summariser:
         cls, cut: Cut, features: Sequence[str], knowledge: "Knowledge", statics: Statics, plain: bool
     ) -> "Summariser":
         """`plain` keeps only each feature's last value, mean, extremes and count."""
-        table = _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, len(features))
+        table = _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, len(features), cut.ranked)
         useful = (np.isfinite(table).mean(0) >= _LEAST_SHARE) & (np.fmax.reduce(table) > np.fmin.reduce(table))
         useful[:, _PLAIN:] &= not plain
         basis = (len(features), statics, np.flatnonzero(useful).tolist())
@@ -157,7 +157,7 @@ class Summariser:
         return dependences
 
     def _table(self, cut: Cut) -> Floats32:
-        return _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, self.features)
+        return _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, self.features, cut.ranked)
 
     def _rows(self, cut: Cut, table: Floats32, sums: list[_Sum]) -> Floats32:
         levels = table[:, :, _COMBINED]
@@ -182,7 +182,7 @@ class Summariser:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _statistics(starts: Ints, feature: Ints, hours_ago: Floats, value: Floats, features: int) -> Floats32:
+def _statistics(starts: Ints, feature: Ints, hours_ago: Floats, value: Floats, features: int, ranked: bool) -> Floats32:
     """Windows by features by `STATISTICS`."""
     table = np.empty((len(starts) - 1, features, _COUNT), np.float32)
     table[:] = _UNMEASURED
@@ -190,14 +190,17 @@ def _statistics(starts: Ints, feature: Ints, hours_ago: Floats, value: Floats, f
         first = starts[window]
         for end in range(first + 1, starts[window + 1] + 1):
             if end == starts[window + 1] or feature[end] != feature[first]:
-                _summarise(hours_ago[first:end], value[first:end], table[window, feature[first]])
+                _summarise(hours_ago[first:end], value[first:end], ranked, table[window, feature[first]])
                 first = end
     return table
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _summarise(ago: Floats, values: Floats, row: Floats32) -> None:
-    """One feature's values, oldest first."""
+def _summarise(ago: Floats, values: Floats, ranked: bool, row: Floats32) -> None:
+    """One feature's values, oldest first. If `ranked`, the last of a time's rivals is the one that stands."""
+    first = 0
+    while ranked and first + 1 < len(ago) and ago[first + 1] == ago[0]:
+        first += 1
     count, mean, middle = len(values), values.mean(), ago.mean()
     spread = moment = lever = recent = recent_weight = settled = settled_weight = day_sum = 0.0
     day_count, day_lowest, day_highest = 0, values[-1], values[-1]
@@ -212,7 +215,7 @@ def _summarise(ago: Floats, values: Floats, row: Floats32) -> None:
             day_count, day_sum = day_count + 1, day_sum + values[i]
             day_lowest, day_highest = min(day_lowest, values[i]), max(day_highest, values[i])
     row[0], row[1], row[2], row[3], row[4] = values[-1], mean, values.min(), values.max(), count
-    row[5], row[6], row[7] = values[0], recent / recent_weight, settled / settled_weight
+    row[5], row[6], row[7] = values[first], recent / recent_weight, settled / settled_weight
     row[8], row[9], row[13], row[14] = day_lowest, day_highest, ago[-1], day_count
     if count > 1:
         # The slope is shrunk, since two values an hour apart say little about a trend.

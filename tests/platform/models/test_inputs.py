@@ -18,11 +18,20 @@ def cut_of(features, hour, lookback, **series):
 
 def test_summaries():
     cut = cut_of(["a", "b"], 40, 48, a=[(4, 9), (16, 1), (28, 2)])
-    own, absent = (dict(zip(STATISTICS, row, strict=True)) for row in _statistics(*list(vars(cut).values())[:4], 2)[0])
+    own, absent = (
+        dict(zip(STATISTICS, row, strict=True)) for row in _statistics(*list(vars(cut).values())[:4], 2, True)[0]
+    )
     expected = {"last": 2, "mean": 4, "lowest": 1, "highest": 9, "count": 3, "first": 9, "day_highest": 2}
     expected |= {"settled": (9 / 4 + 1 / 2 + 2) / 1.75, "spread": 19**0.5, "slope": -84 / 338, "hours_since": 12}
     assert {name: own[name] for name in expected} == pytest.approx(expected)
     assert absent["count"] == 0 and np.isnan(absent["last"])
+
+
+def test_the_first_and_last_values_are_those_that_stand_and_their_rivals_count_in_the_rest():
+    cut = cut_of(["mean_bp"], 3, 48, mean_bp=[(1, 55), (1, 80), (2, 34), (2, 77)])
+    table = _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, 1, cut.ranked)
+    own = dict(zip(STATISTICS, table[0, 0], strict=True))
+    assert [own[name] for name in ("first", "last", "highest", "count")] == [55, 34, 80, 4]
 
 
 def grid(preprocessing, features, cut):

@@ -19,7 +19,7 @@ from wardgraph_cypher.times import HOUR
 def test_a_step_is_the_mean_of_the_value_that_held_and_the_last_step_is_the_latest_value():
     steps_ago, scores = np.array([5, 1.5, 0.25, 0.25]), np.array([1.0, 3, 6, 8])
     grid = smooth_grid(np.array([0, 4]), np.zeros(4, np.int64), steps_ago, scores, 4, 2, 1.0)[0]
-    assert grid[:, 0, LEVEL].tolist() == [1, (1 + 3) / 2, 0.75 * 3 + 0.25 * 7, 7]
+    assert grid[:, 0, LEVEL].tolist() == [1, (1 + 3) / 2, 0.75 * 3 + 0.25 * 8, 8]
     assert grid[:, 0, MEASURED].tolist() == [0, 0.5, 0.5 + 0.25, 0.75]
     assert grid[[0, -1], 0, FRESHNESS] == pytest.approx([2**-2.5, 2**-0.25])
     assert not grid[:, 1].any()

@@ -40,6 +40,24 @@ export function timeline(data, threshold, choose) {
     };
   }
 
+  /** Draws a ring for each value that another, measured at the same time, stands for. */
+  function rings({ times, values }) {
+    return (chart) => {
+      chart.ctx.save();
+      chart.ctx.strokeStyle = AXIS.stroke;
+      chart.ctx.lineWidth = uPlot.pxRatio;
+      times.forEach((time, i) => {
+        if (time < start) return;
+        const x = chart.valToPos(time, "x", true);
+        const y = chart.valToPos(values[i], "y", true);
+        chart.ctx.beginPath();
+        chart.ctx.arc(x, y, 2 * uPlot.pxRatio, 0, 2 * Math.PI);
+        chart.ctx.stroke();
+      });
+      chart.ctx.restore();
+    };
+  }
+
   function riskRow() {
     const colour = (k) => RISK_COLOURS[k % RISK_COLOURS.length];
     const columns = [data.risks[0].points.map(([time]) => time), ...data.risks.map(({ points }) => points.map(([, p]) => p))];
@@ -58,18 +76,22 @@ export function timeline(data, threshold, choose) {
   function valueRow(series) {
     const readout = h("span.readout");
     readouts.push((time) => {
-      const value = series.values[series.times.findLastIndex((own) => own <= time)];
+      const latest = series.times.findLastIndex((own) => own <= time);
+      const value = series.values[latest];
+      const rivals = series.rivals.values.filter((_, i) => series.rivals.times[i] === series.times[latest]);
+      const also = rivals.length ? ` (also ${rivals.map(measure).join(", ")})` : "";
       const flag = value < series.reference?.[0] ? "↓ " : value > series.reference?.[1] ? "↑ " : "";
-      readout.textContent = value == null ? "–" : flag + measure(value);
+      readout.textContent = value == null ? "–" : flag + measure(value) + also;
       readout.classList.toggle("up", flag !== "");
     });
-    const [low, high] = [Math.min(...series.values), Math.max(...series.values)];
+    const values = [...series.values, ...series.rivals.values];
+    const [low, high] = [Math.min(...values), Math.max(...values)];
     const margin = 0.2 * (high - low) || 1;
     return row([readout, series.name, h("small", unitName(series.unit))], plot(42, [series.times, series.values], {
       range: () => [low - margin, high + margin],
       axes: [{ show: false }, { ...AXIS, size: EDGE, gap: 2, font: "10px system-ui", grid: { show: false }, splits: () => [low, high], values: (_, ticks) => ticks.map(measure) }],
       series: [{}, { stroke: "#0b6aa8", width: 1.2, points: { show: series.times.length < 40, size: 4, fill: "#0b6aa8" } }],
-      hooks: { drawClear: series.reference ? [band(...series.reference, "#eef6f1")] : [] },
+      hooks: { drawClear: series.reference ? [band(...series.reference, "#eef6f1")] : [], draw: [rings(series.rivals)] },
     }));
   }
 
