@@ -98,15 +98,15 @@ def stays_of(*stay_rows):
     return assemble(iter([list(stay_rows)]))
 
 
-def load_rows(graph, dataset="d", features=None, **tables):
-    """Load rows of the staging tables, as any source would."""
+def load_rows(graph, dataset="d", features=None, allow_loss=True, **tables):
+    """Load rows of the staging tables, as any source would. Most of them may be bad on purpose."""
 
     def stage(staging):
         staging.inputs["rows"] = hashlib.sha256(repr(tables).encode()).hexdigest()
         for name, table in tables.items():
             staging.add(name, pd.DataFrame(table).assign(file=name, line=lambda rows: range(len(rows))))
 
-    return load(graph, Source("test", "test", stage), dataset, features)
+    return load(graph, Source("test", "test", stage), dataset, features, allow_loss)
 
 
 def simulated_ward(graph, hpo):

@@ -1,4 +1,8 @@
-"""One function for each source that can be loaded."""
+"""One function for each source that can be loaded.
+
+`features` names a TOML file that extends the catalogue. A load that would drop much of a table raises an InputError
+that names the likely cause, unless `allow_loss` is true.
+"""
 
 from datetime import datetime
 from pathlib import Path
@@ -16,29 +20,39 @@ from wardgraph_etl.sources.physionet2012 import physionet2012
 from wardgraph_etl.sources.simulated import simulated, simulated_until
 
 
-def load_physionet2012(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+def load_physionet2012(
+    graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None, allow_loss: bool = False
+) -> Account:
     """One set of the PhysioNet 2012 challenge, as a folder or archive, with its outcome file beside it."""
-    return load(graph, physionet2012(Path(path)), dataset, features)
+    return load(graph, physionet2012(Path(path)), dataset, features, allow_loss)
 
 
-def load_mimic3(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+def load_mimic3(
+    graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None, allow_loss: bool = False
+) -> Account:
     """The folder of MIMIC-III, as distributed."""
-    return load(graph, mimic3(Path(path)), dataset, features)
+    return load(graph, mimic3(Path(path)), dataset, features, allow_loss)
 
 
-def load_mimic4(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+def load_mimic4(
+    graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None, allow_loss: bool = False
+) -> Account:
     """The folder of MIMIC-IV that holds `hosp` and `icu`."""
-    return load(graph, mimic4(Path(path)), dataset, features)
+    return load(graph, mimic4(Path(path)), dataset, features, allow_loss)
 
 
-def load_eicu(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+def load_eicu(
+    graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None, allow_loss: bool = False
+) -> Account:
     """The folder of the eICU Collaborative Research Database, as distributed."""
-    return load(graph, eicu(Path(path)), dataset, features)
+    return load(graph, eicu(Path(path)), dataset, features, allow_loss)
 
 
-def load_meds(graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None) -> Account:
+def load_meds(
+    graph: Graph, path: Path | str, dataset: str, features: Path | str | None = None, allow_loss: bool = False
+) -> Account:
     """A MEDS folder, which holds `data` and `metadata`."""
-    return load(graph, meds(Path(path), dataset), dataset, features)
+    return load(graph, meds(Path(path), dataset), dataset, features, allow_loss)
 
 
 def load_simulated(

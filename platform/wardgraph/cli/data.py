@@ -29,11 +29,12 @@ def list_datasets(json: Json = False) -> None:
 def dataset_report(
     name: str,
     load: Annotated[int | None, typer.Option(help="Which load, from 1. By default, the latest.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Show every row of the account, and not one screen.")] = False,
     json: Json = False,
 ) -> None:
     """Show the account of a load again."""
     with wardgraph.connect() as graph:
-        show_account(wardgraph.dataset_report(graph, name, load), json)
+        show_account(wardgraph.dataset_report(graph, name, load), json, full)
 
 
 @datasets.command()

@@ -7,7 +7,7 @@ import typer
 
 import wardgraph
 from wardgraph.cli.load_table import table
-from wardgraph.cli.options import DatasetName, FeatureFile, Json
+from wardgraph.cli.options import AllowLoss, DatasetName, FeatureFile, Json
 from wardgraph.cli.output import show, show_account
 
 app = typer.Typer(help="Load the ontology or patients.", no_args_is_help=True)
@@ -30,9 +30,16 @@ def hpo(
 
 def _add_source(name: str, summary: str) -> None:
     @app.command(name, help=summary)
-    def command(path: Path, dataset: DatasetName, features: FeatureFile = None, json: Json = False) -> None:
+    def command(
+        path: Path,
+        dataset: DatasetName,
+        features: FeatureFile = None,
+        allow_loss: AllowLoss = False,
+        json: Json = False,
+    ) -> None:
+        load = getattr(wardgraph, f"load_{name}")
         with wardgraph.connect() as graph:
-            show_account(getattr(wardgraph, f"load_{name}")(graph, path, dataset, features), json)
+            show_account(load(graph, path, dataset, features, allow_loss), json)
 
 
 _add_source("physionet2012", "Load a PhysioNet 2012 set: a folder or archive, beside its outcome file.")

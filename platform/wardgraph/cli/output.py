@@ -3,13 +3,14 @@
 import json
 import re
 import sys
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+
+from wardgraph.cli.account_summary import summarise
+from wardgraph.cli.terminal_text import SIMULATED, printable
 
 if TYPE_CHECKING:
     from wardgraph_etl.account import Account
 
-_LISTED = 15
 # Rich takes about a second for each thousand rows.
 _MOST_ALIGNED = 1_000
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d)(?::00|(:\d\d))(?:\.\d+)?\+00:00")
@@ -27,23 +28,19 @@ def show(result: object, as_json: bool) -> None:
         _print_record(value)
 
 
-def show_account(account: "Account", as_json: bool) -> None:
-    """A database has thousands of items that no model needs, so a person is shown only the first."""
-    if as_json:
-        return show(account, as_json)
-    unmatched = account.unmatched
-    inputs = account.inputs.head(_LISTED).assign(sha256=account.inputs["sha256"].str[:16])
-    show(replace(account, inputs=inputs, unmatched=unmatched.groupby("reason").head(_LISTED)), as_json)
-    if len(unmatched):
-        print(f"\n{len(unmatched)} items were not matched; --json lists them all. To keep one, describe it in a TOML")
-        print("file and load again with --features FILE. docs/features.md shows how.")
+def show_account(account: "Account", as_json: bool, full: bool = False) -> None:
+    """Print the account of a load, on one screen unless the whole of it is asked for."""
+    if as_json or full:
+        show(account, as_json)
+    else:
+        print(*summarise(account), sep="\n")
 
 
 def _print_record(record: dict[str, Any]) -> None:
     nested = {key: value for key, value in record.items() if value and _is_nested(value)}
     for key, value in record.items():
         if key == "simulated":
-            print("SIMULATED DATA: this says nothing about real patients.\n" if value else "", end="")
+            print(f"{SIMULATED}\n" if value else "", end="")
         elif key == "warnings":
             for warning in value:
                 print(f"WARNING: {_cell(warning)}")
@@ -109,5 +106,4 @@ def _cell(value: object) -> str:
         return ", ".join(_cell(_caption(item)) for item in value)
     if isinstance(value, str) and (time := _TIME.fullmatch(value)):
         return f"{time[1]} {time[2]}{time[3] or ''}Z"
-    # A control character in someone's data must not drive the terminal.
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(value))
+    return printable(str(value))
