@@ -15,9 +15,8 @@ Episode = list[int | None]
 def episodes(values: pd.DataFrame, features: list[Feature]) -> dict[tuple[int, int, str], list[Episode]]:
     """By stay, feature and direction: onset, when that was known, end, and when that was known.
 
-    `values` holds whole series, in order of stay, feature, measured time and known time. Each measured time counts by
-    the value that stands for it. An episode that has not ended has None for both, and the time of its last value as a
-    fifth entry.
+    `values` holds whole series, in order of stay, feature and measured time. Each time counts by the value that
+    stands for it. An episode that has not ended has None for both, and the time of its last value as a fifth entry.
     """
     history = History.of_frame(values, features)
     series, measured, known, value = history.standing()

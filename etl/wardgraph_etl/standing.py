@@ -56,7 +56,12 @@ class History:
 
     @classmethod
     def of_frame(cls, values: pd.DataFrame, features: Sequence[Feature]) -> Self:
-        """Take rows that are in order of `stay_number`, `feature_number`, `measured_at` and `known_at`."""
+        """Take rows that are in order of `stay_number`, `feature_number` and `measured_at`.
+
+        The history has the same rows as the frame, provided that each time's rows are in order of `known_at` too.
+        """
+        if ((np.diff(values["measured_at"]) == 0) & (np.diff(values["known_at"]) < 0)).any():
+            values = values.sort_values(["stay_number", "feature_number", "measured_at", "known_at"])
         stay = values["stay_number"].to_numpy(np.int64)
         feature = values["feature_number"].to_numpy(np.int64)
         first_rows = np.flatnonzero((np.diff(stay, prepend=-1) != 0) | (np.diff(feature, prepend=-1) != 0))

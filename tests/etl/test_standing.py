@@ -44,6 +44,11 @@ def test_a_report_is_in_force_until_the_next_for_its_time_and_series():
     assert history.standing().value.tolist() == [81, 60, 70]
 
 
+def test_the_latest_report_stands_though_its_row_comes_first():
+    history = History.of_frame(frame("mean_bp", (1, 5, 80), (1, 2, 34)), FEATURES)
+    assert history.standing().value.tolist() == [80]
+
+
 def test_a_normal_rival_does_not_hide_an_episode():
     values = frame("mean_bp", (1, 1, 60), (1, 1, 77), (2, 2, 80))
     assert episodes(values, FEATURES) == {(0, NUMBERS["mean_bp"], "low"): [[1, 1, 2, 2]]}

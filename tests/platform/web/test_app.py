@@ -189,6 +189,7 @@ def test_the_pages_date_a_fixed_score_and_show_a_child_without_the_ranges_of_adu
         for stay in ("late", "young")
         for at, value in ((admitted + 40 * times.HOUR, 7.0), (now - 2 * times.HOUR, 15.0))
     ]
+    measurements.append(measurements[1] | {"value": 1.5})
     load_rows(ward, "fixed", stays=stays, measurements=measurements)
     rows(ward, "MATCH (d:Dataset {id: 'fixed'}) SET d.simulated = true")
     wardgraph.score(ward, "fixed", "once", at=times.to_datetime(now))
@@ -203,7 +204,7 @@ def test_the_pages_date_a_fixed_score_and_show_a_child_without_the_ranges_of_adu
     hour_48 = times.to_datetime(admitted + 48 * times.HOUR)
     expect(app.locator(".notice", has_text=f"fixed this risk at {hour_48:%Y-%m-%d %H:%M}")).to_be_visible()
     expect(app.locator(".tile")).to_contain_text(re.compile(f"scored {hour_48.day} .* {hour_48:%H:%M}"))
-    expect(app.locator(".readout")).to_have_text("↑ 15")
+    expect(app.locator(".readout")).to_have_text("↑ 15 also 1.5")
 
     app.go_back()
     app.get_by_role("link", name="young").click()

@@ -79,9 +79,9 @@ export function timeline(data, threshold, choose) {
       const latest = series.times.findLastIndex((own) => own <= time);
       const value = series.values[latest];
       const rivals = series.rivals.values.filter((_, i) => series.rivals.times[i] === series.times[latest]);
-      const also = rivals.length ? ` (also ${rivals.map(measure).join(", ")})` : "";
       const flag = value < series.reference?.[0] ? "↓ " : value > series.reference?.[1] ? "↑ " : "";
-      readout.textContent = value == null ? "–" : flag + measure(value) + also;
+      readout.textContent = value == null ? "–" : flag + measure(value);
+      if (rivals.length) readout.append(h("small", ` also ${rivals.map(measure).join(", ")}`));
       readout.classList.toggle("up", flag !== "");
     });
     const values = [...series.values, ...series.rivals.values];
