@@ -9,6 +9,7 @@ import pandas as pd
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.overlap import one_ahead
 from wardgraph_etl.sources.table.files import LINES_A_FILE, Sheet, open_file, open_frame
+from wardgraph_etl.sources.table.headers import BLANKS
 from wardgraph_etl.spelling import name_key
 
 Database = duckdb.DuckDBPyConnection
@@ -36,7 +37,10 @@ def file_number(line: str = "line") -> str:
 
 def provenance(sheet: Sheet, line: str = "line") -> str:
     """Return SQL for the `file` and `line` of a staged row, given SQL for its line in the table of cells."""
-    return f"{quoted(sheet.name)} AS file, {line} AS line"
+    if not sheet.files:
+        return f"{quoted(sheet.name)} AS file, {line} AS line"
+    file = f"getvariable('files_{sheet.files_key}')[{file_number(line)} + 1]"
+    return f"{file} AS file, ({line}) % {LINES_A_FILE} AS line"
 
 
 def define_macros(db: Database) -> None:
@@ -49,8 +53,7 @@ def define_macros(db: Database) -> None:
             )), '')
         END;
         CREATE OR REPLACE TEMP MACRO filled(x) AS CASE
-            WHEN lower(x) NOT IN ('na', 'n/a', '#n/a', 'nan', 'nat', '<na>', 'null', 'none', '\n', '-', '--', '.')
-            THEN x
+            WHEN lower(x) NOT IN ({", ".join(map(quoted, BLANKS))}) THEN x
         END;
         -- 12.0 is 12, and so is 1.20E+01. 1.2E+05 has lost digits, and stays as it is.
         CREATE OR REPLACE TEMP MACRO whole(x) AS CASE
@@ -67,11 +70,17 @@ def define_macros(db: Database) -> None:
 
 def copy_cells(db: Database, sheet: Sheet, table: str, most_lines: int | None = None) -> None:
     """Empty rows are left out, and so are repeats of the header, as in files that were joined."""
-    width = len(sheet.header)
-    named = max((place + 1 for place, name in enumerate(sheet.header) if name), default=0)
-    columns = [f"c{place}" for place in range(width)]
+    header = sheet.header[: sheet.id_place]
+    width = len(header)
+    named = max((place + 1 for place, name in enumerate(header) if name), default=0)
+    columns = [f"c{place}" for place in range(len(sheet.header))]
     db.execute(f"CREATE TABLE {table} (line BIGINT, {', '.join(f'{column} TEXT' for column in columns)})")
     tidied = ", ".join(f"tidy(cells[{place + 1}]) AS c{place}" for place in range(width))
+    if sheet.id_place is not None:
+        tidied += ", tidy(id)"
+    if sheet.files:
+        # Thousands of names would be slow to parse again in each statement that needs them.
+        db.execute(f"SET VARIABLE files_{sheet.files_key} = {listed(sheet.files)}")
     for batch in one_ahead(sheet.batches()):
         if most_lines and len(batch) and batch["line"][-1].as_py() > most_lines:
             raise InputError(f"{sheet.name} is over the limit of {most_lines:,} lines.")
@@ -83,12 +92,12 @@ def copy_cells(db: Database, sheet: Sheet, table: str, most_lines: int | None = 
             ORDER BY line LIMIT 1
         """).fetchall():
             raise InputError(
-                f"{sheet.name}, line {line} has {count} cells and the header has {width}. "
+                f"{sheet.where(line)} has {count} cells and the header has {width}. "
                 "Complete or remove the line, and put quotes round any cell that holds the separator."
             )
         db.execute(f"""
-            INSERT INTO {table} FROM (SELECT line, {tidied} FROM batch WHERE cells <> {listed(sheet.header)})
-            WHERE coalesce({", ".join(columns)}) IS NOT NULL
+            INSERT INTO {table} FROM (SELECT line, {tidied} FROM batch WHERE cells <> {listed(header)})
+            WHERE coalesce({", ".join(columns[:width])}) IS NOT NULL
         """)
         db.unregister("batch")
 

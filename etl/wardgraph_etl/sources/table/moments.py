@@ -1,81 +1,215 @@
 """Times as people write them: dates in many spellings and zones, or the time since admission."""
 
 import re
+from dataclasses import dataclass
+from typing import Literal
 
+import duckdb
 import numpy as np
 import pandas as pd
 
 from wardgraph_cypher.errors import InputError
-from wardgraph_cypher.times import DAY, HOUR, MINUTE, SECOND
-from wardgraph_etl.sources.table.cells import Database, first_cell, listed, quoted
+from wardgraph_cypher.times import DAY, MINUTE
+from wardgraph_etl.sources.table.cells import Database, listed, quoted
+from wardgraph_etl.sources.table.clocks import (
+    COMPACT_DATE,
+    COUNTS,
+    DATE,
+    TEN_YEARS,
+    is_clock_format,
+    is_date_format,
+    read_clocks,
+    read_days,
+    read_parts,
+)
 from wardgraph_etl.sources.table.layout import Layout
-from wardgraph_etl.sources.table.mapping import NeedsMapping
 from wardgraph_etl.sources.table.names import TIME_UNITS
 
 _STAY_TIMES = ("admitted_at", "time", "reported_at", "ended_at", "died_at", "unit_entered_at", "unit_left_at")
 TIME_ROLES = (*_STAY_TIMES, "born_at")
 
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(?:\d\d)?"
-    rf"|\d\d?[- ]?{_MONTH}[- ,]*\d\d(?:\d\d)?|{_MONTH}\.? \d\d?,? \d{{4}}"
-)
-_CLOCK = r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:[.,]\d+)?))? ?([ap]m)?"
-_MOMENT = rf"^({_DATE})(?:(?:,? +|t|:){_CLOCK} ?(z|utc|gmt|[-+][01]\d(?::?[0-5]\d)?)?)?$"
-_ELAPSED = r"^(?:(-?\d+) days?,? \+?)?(-?)(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?$"
-_NAMED = ["%d %b %y", "%d %b %Y", "%d %B %y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d%b%y", "%d%b%Y"]
-_ORDERS = {"day first": ["%d %m %y", "%d %m %Y"], "month first": ["%m %d %y", "%m %d %Y"]}
 # Clocks change on a quarter of an hour, so one offset holds for a whole quarter.
 _QUARTER = 15 * MINUTE
-_CENTURY = 36_525 * DAY
+_FIRST_YEAR = 1870
+_FIRST_YEAR_OF_BIRTH = 1800  # MIMIC-III moves the birth of anyone over 89 back by 300 years.
+_LAST_YEAR = 2470
+_COMPACT_MOMENT = rf"{COMPACT_DATE}(?:\d{{4}}|\d{{6}})?(?:$|\D)"
+_MIDNIGHT = r"(?i)[ T:](?:00[:.]00[:0.]*|12[:.]00[:0.]* ?am)$"
+_FORMAT_EXAMPLE = 'time_format = "%d/%m/%Y %H%M"'
+
+
+@dataclass(frozen=True)
+class _Cell:
+    """A text in one of a sheet's columns of times, with the first line that has it."""
+
+    layout: Layout
+    line: int
+    text: str
+    role: str
+
+    @property
+    def place(self) -> str:
+        """The line, with its file if the sheet has several."""
+        return self.layout.sheet.where(self.line).removeprefix(f"{self.layout.sheet.name}, ")
+
+    def ask(self, fault: str, key: str | None) -> None:
+        """Ask about this cell. `key` is the key of the mapping that mends the fault."""
+        places = self.layout.places(self.role) + (self.layout.places("date") if self.role == "time" else [])
+        self.layout.ask(self._said(fault), places, key)
+
+    def refuse(self, fault: str) -> None:
+        """Refuse a fault that only the file can mend. If there are questions already, it goes with them."""
+        if not self.layout.questions:
+            raise InputError(self._said(fault))
+        self.ask(fault, None)
+
+    def _said(self, fault: str) -> str:
+        return f"{self.layout.sheet.where(self.line)}: {fault}"
 
 
 def shows_dates(layout: Layout, places: list[int] | None = None) -> bool:
-    """In these columns, or else in those that hold times."""
+    """Say whether the first rows have dates in these columns, or else in those that hold the times of a stay."""
     places = places or [place for role in (*_STAY_TIMES, "date") for place in layout.places(role)]
-    cells = (row[place] for row in layout.sheet.head for place in places if place < len(row))
-    return any(re.match(_DATE, cell.strip().lower()) for cell in cells)
+    return any(_shows_dates(layout, place) for place in places)
+
+
+def _shows_dates(layout: Layout, place: int) -> bool:
+    cells = [row[place].strip() for row in layout.sheet.head if place < len(row)]
+    role = next((role for role in (*TIME_ROLES, "date") if place in layout.places(role)), None)
+    unit = _unit_size(layout, role) if role else None
+    spelling = DATE if unit and role != "admitted_at" else f"{DATE}|{_COMPACT_MOMENT}"
+    if any(re.match(spelling, cell.lower()) for cell in cells):
+        return True
+    time_format = _date_format(layout)
+    if time_format in COUNTS:
+        size, origin = COUNTS[time_format]
+        numbers = [float(digits[0]) for cell in cells if (digits := re.match(r"-?\d+", cell))]
+        return (min(numbers, default=0) - origin) * size > TEN_YEARS
+    if not time_format:
+        return False
+    # In a sheet with a column of dates, the format is for the date and the time of day together.
+    with duckdb.connect() as db:
+        fits = f"SELECT count(try_strptime(text, {quoted(time_format)})) FROM unnest({listed(cells)}) t(text)"
+        return role == "date" or db.execute(fits).fetchall() != [(0,)]
 
 
 def time_cell(layout: Layout, role: str) -> str:
-    """A role's text in SQL. A measurement's date and time of day may be in two columns."""
-    cell, date = f"filled({layout.cell(role)})", f"filled({layout.cell('date')})"
+    """Return a role's text in SQL. A measurement's date and time of day may be in two columns."""
+    cell = f"filled({layout.cell(role)})"
+    date = f"filled({layout.cell('date')})"
     if role != "time" or not layout.has("date"):
         return cell
     if not layout.has("time"):
         return date
-    return f"""CASE WHEN regexp_matches(lower({cell}), '^({_DATE})') THEN {cell} WHEN {date} IS NOT NULL
-        THEN concat_ws(' ', regexp_replace({date}, '[ T]00:00[:0.]*$', ''), {cell}) END"""
+    # 08.30.00 could pass for a date, and Excel and Access put a time of day on their first day.
+    is_clock = rf"regexp_full_match({cell}, '(?i)\d\d?\.\d\d\.\d\d([.,]\d+)? ?([ap]m)?|(1899-12-3.|1900-01-01) .*')"
+    day = rf"regexp_replace({date}, '{_MIDNIGHT}|\.0$', '')"
+    return f"""CASE
+        WHEN regexp_matches(lower({cell}), '^({DATE}|{_COMPACT_MOMENT})') AND NOT {is_clock} THEN {cell}
+        WHEN {date} IS NOT NULL THEN concat_ws(' ', {day}, {_time_of_day(layout, cell)})
+    END"""
+
+
+def _time_of_day(layout: Layout, cell: str) -> str:
+    """Return SQL for the text of a time of day that is beside a date."""
+    time_format = layout.rule.time_format or ""
+    clock = rf"regexp_replace({cell}, '^(?:1899-12-3.|1900-01-01) |^(\d{{3,}})\.0$', '\1')"
+    # A spreadsheet saves 0030 as 30.
+    width = {"%H%M": 4, "%H%M%S": 6}.get(time_format.rpartition(" ")[2])
+    if width:
+        digits = f"whole({clock})"
+        clock = f"if(length({digits}) < {width}, lpad({digits}, {width}, '0'), {digits})"
+    if is_clock_format(time_format):
+        # A text that does not fit the format is marked, so that it is not read in some other way.
+        return f"coalesce(strftime(try_strptime({clock}, {quoted(time_format)}), '%H:%M:%S'), {cell} || '?')"
+    return clock
 
 
 def read_moments(db: Database, layout: Layout, timezone: str | None, relative: bool) -> None:
     """Create `<table>_moments`: for each role and text, an `instant` or the time `elapsed` since admission.
 
-    A text with neither is in a repeated hour that the mapping leaves out.
+    A text with neither is in a change of the clocks that the mapping leaves out, or is the subject of a question
+    on the layout.
     """
-    usual = TIME_UNITS.get(layout.rule.time_unit or "", "NULL")
-    texts = " UNION ALL ".join(
+    asked = len(layout.questions)
+    format_is_sound = _check_format(layout)
+    read_parts(db, _distinct_texts(layout), _date_format(layout))
+    read_days(db)
+    order = layout.rule.dates or _date_order(db, layout)
+    read_clocks(db, order or "day first")
+    if not order:
+        # Until the order is settled, all that is known of these dates is that they need a time zone.
+        db.execute("UPDATE clocks SET clock = 0 WHERE day IN (SELECT day FROM days WHERE plain IS NULL)")
+    if format_is_sound:
+        _ask_about_unread(db, layout)
+    _ask_about_centuries(db, layout)
+    all_read = len(layout.questions) == asked
+    db.execute(f"""
+        CREATE OR REPLACE TABLE clocks AS
+        SELECT * REPLACE (if(role = 'born_at', coalesce(stated, 0), stated) AS stated),
+            floor(clock / {_QUARTER})::BIGINT AS quarter,
+            clock IS NOT NULL AND (untimed OR {_holds_dates(layout)}) AS date_only
+        FROM clocks
+    """)
+    _refuse_out_of_range(db, layout)
+    timezone = layout.rule.timezone or timezone
+    _read_offsets(db, timezone, layout.rule.repeated_hour)
+    _ask_about_zone(db, layout, timezone)
+    if all_read:
+        _refuse_mixed_kinds(db, layout, relative)
+    db.execute(f"""
+        CREATE TABLE {layout.table}_moments AS
+        SELECT role, text, try_cast(elapsed AS BIGINT) AS elapsed, date_only,
+            clock - coalesce(stated, if(date_only, ahead_at_first, ahead)) AS instant
+        FROM clocks LEFT JOIN offsets USING (quarter);
+        DROP TABLE parts; DROP TABLE clocks
+    """)
+
+
+def _distinct_texts(layout: Layout) -> str:
+    """Return SQL for each text of each role, with its first line and what its column says of units and zones."""
+    return " UNION ALL ".join(
         f"""SELECT '{role}' AS role, {time_cell(layout, role)} AS text, min(line) AS line,
-            {TIME_UNITS.get(_unit(layout, role), usual)}::DOUBLE AS unit, {_unit(layout, role) == "utc"} AS utc
+            {_unit_size(layout, role) or "NULL"}::DOUBLE AS unit, {_unit(layout, role) == "utc"} AS utc
         FROM {layout.table} WHERE left_out IS NULL AND text IS NOT NULL GROUP BY text"""
         for role in TIME_ROLES
     )
-    db.execute(f"""
-        CREATE OR REPLACE TABLE parts AS
-        SELECT *, unnest(regexp_extract(lower(text), '{_MOMENT}', ['day', 'h', 'm', 's', 'half', 'zone']))
-        FROM ({texts})
-    """)
-    _read_days(db, layout)
-    _read_clocks(db)
-    _refuse_unread(db, layout, relative)
-    _read_offsets(db, layout, layout.rule.timezone or timezone)
-    db.execute(f"""
-        CREATE TABLE {layout.table}_moments AS
-        SELECT role, text, elapsed::BIGINT AS elapsed, clock - coalesce(stated, ahead) AS instant,
-            clock IS NOT NULL AND (untimed OR {_holds_dates(layout)}) AS date_only
-        FROM clocks LEFT JOIN offsets ON quarter = floor(clock / {_QUARTER})::BIGINT;
-        DROP TABLE parts; DROP TABLE clocks
-    """)
+
+
+def _unit(layout: Layout, role: str) -> str:
+    return (layout.unit(role) or "").lower()
+
+
+def _unit_size(layout: Layout, role: str) -> float | None:
+    """Return the milliseconds in the unit of a role's numbers, if they count from admission."""
+    usual = None if role == "born_at" else layout.rule.time_unit
+    return TIME_UNITS.get(_unit(layout, role)) or TIME_UNITS.get(usual or "")
+
+
+def _date_format(layout: Layout) -> str | None:
+    time_format = layout.rule.time_format
+    return time_format if time_format and is_date_format(time_format) else None
+
+
+def _first(db: Database, layout: Layout, table: str, condition: str, column: str = "text") -> _Cell | None:
+    """Return the first cell that meets a condition, if there is one."""
+    found = db.execute(f"""
+        SELECT line, left({column}, 80), role FROM {table} WHERE {condition} ORDER BY line, role LIMIT 1
+    """).fetchone()
+    return _Cell(layout, *found) if found else None
+
+
+def _check_format(layout: Layout) -> bool:
+    """Ask about a `time_format` that cannot be used, and return whether it can."""
+    time_format = layout.rule.time_format
+    if not time_format or is_date_format(time_format) or (is_clock_format(time_format) and layout.has("date")):
+        return True
+    layout.ask(
+        f"{layout.sheet.name}: the time_format {time_format!r} should give a year, month and day in strptime's codes, "
+        f"like {_FORMAT_EXAMPLE}, or be one of {', '.join(map(repr, COUNTS))}.",
+        key="time_format",
+    )
+    return False
 
 
 def _holds_dates(layout: Layout) -> str:
@@ -84,141 +218,158 @@ def _holds_dates(layout: Layout) -> str:
     Text can leave the time out, so there it takes a column called a date, or stays that end on several midnights.
     """
     midnights = f"bool_and(clock % {DAY} = 0) OVER (PARTITION BY role)"
-    if not layout.sheet.separator:
+    if not layout.sheet.separator or layout.rule.time_format == "excel days":
         return midnights
     several = "role IN ('ended_at', 'died_at') AND stated IS NULL AND count(clock) OVER (PARTITION BY role) > 1"
     return f"({midnights} AND ((role = 'time' AND {not layout.has('time')}) OR ({several})))"
 
 
-def _unit(layout: Layout, role: str) -> str:
-    return (layout.unit(role) or "").lower()
+def _date_order(db: Database, layout: Layout) -> str | None:
+    """One date such as 31/01/2024 decides for the whole sheet. Dates with dots are day first.
 
+    Where nothing decides, this asks and returns None.
+    """
 
-def _read_days(db: Database, layout: Layout) -> None:
-    db.execute(f"""
-        CREATE OR REPLACE TABLE days AS
-        SELECT *, CASE WHEN regexp_full_match(day, '\\d{{4}}.*') THEN try_strptime(spaced, '%Y %m %d')
-                ELSE try_strptime(spaced, {_formats(_NAMED)}) END AS plain,
-            try_strptime(spaced, {_formats(_ORDERS["day first"])}) AS day_first,
-            try_strptime(spaced, {_formats(_ORDERS["month first"])}) AS month_first
-        FROM (
-            SELECT day, regexp_replace(day, '[-/., ]+', ' ', 'g') AS spaced, min(line) AS line
-            FROM parts WHERE day <> '' GROUP BY day
+    def first(condition: str) -> _Cell | None:
+        return _first(db, layout, "days", f"plain IS NULL AND {condition}", "day")
+
+    if not first("year_first IS NULL") and (cell := first("year_first IS NOT NULL")):
+        cell.ask(
+            f'{cell.text!r} could start with its year. If so, give its format, like time_format = "%y-%m-%d %H:%M". '
+            'If not, set dates = "day first" or dates = "month first".',
+            "dates",
         )
-    """)
-    order = layout.rule.dates or _date_order(db, layout)
-    db.execute(f"UPDATE days SET plain = {order.replace(' ', '_')} WHERE plain IS NULL")
-
-
-def _formats(formats: list[str]) -> str:
-    return listed(formats).removesuffix("::TEXT[]")
-
-
-def _date_order(db: Database, layout: Layout) -> str:
-    """One date such as 31/01/2024 decides for the whole sheet. Dates with dots are day first."""
-    day_first = first_cell(
-        db, "days", "day", "plain IS NULL AND day_first IS NOT NULL AND (month_first IS NULL OR contains(day, '.'))"
-    )
-    month_first = first_cell(db, "days", "day", "plain IS NULL AND month_first IS NOT NULL AND day_first IS NULL")
+        return None
+    day_first = first("day_first IS NOT NULL AND (month_first IS NULL OR contains(day, '.'))")
+    month_first = first("month_first IS NOT NULL AND day_first IS NULL")
     if day_first and month_first:
-        raise InputError(
-            f"{layout.sheet.name}: {day_first[0][1]!r} on line {day_first[0][0]} is day first, and "
-            f"{month_first[0][1]!r} on line {month_first[0][0]} is month first. Write them all like 2024-01-31."
+        day_first.ask(
+            f"the dates disagree. {day_first.text!r} on {day_first.place} is day first, and "
+            f"{month_first.text!r} on {month_first.place} is month first. "
+            "Write them all like 2024-01-31.",
+            None,
         )
-    if not day_first and not month_first:
-        for line, day in first_cell(db, "days", "day", "plain IS NULL AND day_first <> month_first"):
-            raise NeedsMapping(
-                f"{layout.sheet.name}, line {line}: {day!r} could be either of two dates. "
-                'Set dates = "day first" or dates = "month first".'
-            )
+        return None
+    if not day_first and not month_first and (cell := first("day_first <> month_first")):
+        cell.ask(
+            f'{cell.text!r} could be either of two dates. Set dates = "day first" or dates = "month first".', "dates"
+        )
+        return None
     return "month first" if month_first else "day first"
 
 
-def _read_clocks(db: Database) -> None:
-    """`clock` is the time on the wall, and `stated` the offset that the text gives."""
-    units = f"MAP {{{', '.join(f'{quoted(name)}: {size}::DOUBLE' for name, size in TIME_UNITS.items())}}}"
-    db.execute(rf"""
-        CREATE OR REPLACE TEMP MACRO part(x) AS coalesce(try_cast(replace(x, ',', '.') AS DOUBLE), 0);
-        CREATE OR REPLACE TEMP MACRO span(p, unit) AS CASE WHEN p.h <> '' AND (p.d <> '' OR unit IS NOT NULL) THEN
-            part(p.d) * {DAY}
-            + if(p.sign = '-', -1, 1) * (part(p.h) * {HOUR} + part(p.m) * {MINUTE} + part(p.s) * {SECOND})
-        END;
-        CREATE OR REPLACE TABLE clocks AS
-        SELECT role, text, parts.line, h = '' AS untimed,
-            CASE WHEN part(h) <= if(half = '', 23, 12) OR (h = '24' AND part(m) + part(s) = 0 AND half = '') THEN
-                epoch_ms(plain) + (
-                    if(half = '', part(h), part(h) % 12 + if(half = 'pm', 12, 0)) * {HOUR}
-                    + part(m) * {MINUTE} + part(s) * {SECOND}
-                )::BIGINT
-            END AS clock,
-            CASE WHEN zone IN ('z', 'utc', 'gmt') OR (utc AND zone = '') THEN 0 WHEN zone <> '' THEN (
-                if(zone[1] = '-', -1, 1) * (part(zone[2:3]) * {HOUR} + part(ltrim(zone[4:], ':')) * {MINUTE})
-            )::BIGINT END AS stated,
-            CASE WHEN day = '' THEN coalesce(
-                number(text) * unit,
-                number(regexp_extract(text, '^(.*\d) ?[a-z]+$', 1)) * {units}[regexp_extract(text, '[a-z]+$')],
-                span(regexp_extract(text, '{_ELAPSED}', ['d', 'sign', 'h', 'm', 's']), unit)
-            ) END AS elapsed
-        FROM parts LEFT JOIN days USING (day)
-    """)
-
-
-def _refuse_unread(db: Database, layout: Layout, relative: bool) -> None:
-    name = layout.sheet.name
+def _ask_about_unread(db: Database, layout: Layout) -> None:
+    """Ask once about numbers with no unit, and once about anything else that is not a time."""
     unread = "clock IS NULL AND elapsed IS NULL"
-    unitless = rf"{unread} AND regexp_full_match(text, '[-+]?\d*[.,]?\d+|-?\d+(:\d\d){{1,2}}')"
-    for line, text in first_cell(db, "clocks", "text", unitless):
-        raise NeedsMapping(
-            f"{name}, line {line}: the time {text!r} has no date and no unit. If it counts from admission, set "
-            'time_unit = "hours", "minutes" or the like. If it is a date, write it like 2024-01-31 14:00.'
+    is_number = r"regexp_full_match(text, '[-+]?\d*[.,]?\d+|-?\d+(:\d\d){1,2}') AND NOT by_format AND role <> 'born_at'"
+    if cell := _first(db, layout, "clocks", f"{unread} AND {is_number}"):
+        cell.ask(
+            f"the time {cell.text!r} has no date and no unit. If it counts from admission, set "
+            'time_unit = "hours", "minutes" or the like. If it is a date, give its format, like '
+            f'{_FORMAT_EXAMPLE}, "epoch seconds" or "excel days".',
+            "time_unit",
         )
-    for line, text in first_cell(db, "clocks", "text", f"({unread}) OR abs(elapsed) > {_CENTURY // 10}"):
-        raise InputError(
-            f"{name}, line {line}: {text!r} is not a date, or a time within ten years of admission. "
-            "Write it like 2024-01-31 14:00, or leave it blank."
+        # Digits are dates only if their whole column agrees, so nothing more is asked about these.
+        db.execute(f"""
+            UPDATE clocks SET clock = NULL
+            WHERE {is_number} AND role IN (SELECT role FROM clocks WHERE {unread} AND {is_number})
+        """)
+    cell = _first(db, layout, "clocks", f"({unread} AND NOT ({is_number})) OR abs(elapsed) > {TEN_YEARS}")
+    if cell and layout.rule.time_format:
+        cell.ask(
+            f"{cell.text!r} is not a date in the time_format {layout.rule.time_format!r}. "
+            "Change the format, or mend the cell or leave it blank.",
+            "time_format",
         )
-    for line, text in first_cell(db, "clocks", "text", f"clock NOT BETWEEN {-_CENTURY} AND {5 * _CENTURY}"):
-        raise InputError(f"{name}, line {line}: {text!r} is not between 1870 and 2470. Mend it or leave it blank.")
-    if relative:
-        for line, text in first_cell(db, "clocks", "text", "clock IS NOT NULL"):
-            raise InputError(
-                f"{name}, line {line}: {text!r} is a date, and this dataset's times count from admission. "
-                "Load all the files into a new dataset, with an admission time for each stay."
-            )
-    else:
-        for line, text in first_cell(db, "clocks", "text", "role = 'admitted_at' AND clock IS NULL"):
-            raise InputError(f"{name}, line {line}: the admission time {text!r} should be a date, like the others.")
+    elif cell:
+        cell.ask(
+            f"{cell.text!r} is not a date, or a time within ten years of admission. Write it like 2024-01-31 14:00, "
+            f"leave it blank, or give its format, like {_FORMAT_EXAMPLE}.",
+            "time_format",
+        )
 
 
-def _read_offsets(db: Database, layout: Layout, timezone: str | None) -> None:
-    """Create `offsets`: how far the zone is `ahead` of UTC in each `quarter` that has a time with no offset."""
-    name, choice = layout.sheet.name, layout.rule.repeated_hour
-    local = f"(SELECT *, floor(clock / {_QUARTER})::BIGINT AS quarter FROM clocks WHERE stated IS NULL)"
-    if not timezone:
-        for line, text in first_cell(db, local, "text", "clock IS NOT NULL"):
-            raise InputError(
-                f"{name}, line {line}: {text!r} has no time zone. "
-                "Give one with --timezone, such as UTC or Europe/Berlin, or as timezone in the mapping."
-            )
-    offsets = db.sql(f"SELECT DISTINCT quarter FROM {local} WHERE clock IS NOT NULL").df()
+def _ask_about_centuries(db: Database, layout: Layout) -> None:
+    """Someone born in '21 may be an infant or a hundred years old."""
+    short_format = "%y" in (layout.rule.time_format or "")
+    short_year = rf"if(by_format, {short_format}, day <> '' AND NOT regexp_matches(day, '\d{{4}}'))"
+    if cell := _first(db, layout, "clocks", f"role = 'born_at' AND {short_year}"):
+        cell.ask(
+            f"the date of birth {cell.text!r} does not give its century. "
+            'Save it with years of four digits, or set its column to "ignore".',
+            "columns",
+        )
+
+
+def _refuse_out_of_range(db: Database, layout: Layout) -> None:
+    first_year = f"if(role = 'born_at', {_FIRST_YEAR_OF_BIRTH}, {_FIRST_YEAR})"
+    outside = f"""clock NOT BETWEEN epoch_ms(make_date({first_year}, 1, 1)) AND epoch_ms(DATE '{_LAST_YEAR}-01-01')"""
+    if cell := _first(db, layout, "clocks", outside):
+        year = _FIRST_YEAR_OF_BIRTH if cell.role == "born_at" else _FIRST_YEAR
+        cell.refuse(f"{cell.text!r} is not between {year} and {_LAST_YEAR}. Mend it or leave it blank.")
+        db.execute(f"UPDATE clocks SET clock = NULL, quarter = NULL WHERE {outside}")
+
+
+def _refuse_mixed_kinds(db: Database, layout: Layout, relative: bool) -> None:
+    """A dataset has dates or counts from admission. In one with dates, each admission needs a date."""
+    if relative and (cell := _first(db, layout, "clocks", "clock IS NOT NULL AND role <> 'born_at'")):
+        cell.refuse(
+            f"{cell.text!r} is a date, and this dataset's times count from admission. "
+            "Load all the files into a new dataset, with an admission time for each stay."
+        )
+    if not relative and (cell := _first(db, layout, "clocks", "role = 'admitted_at' AND elapsed IS NOT NULL")):
+        cell.refuse(f"the admission time {cell.text!r} should be a date, like the others.")
+
+
+def _read_offsets(db: Database, timezone: str | None, repeated_hour: str | None) -> None:
+    """Create `offsets`: how far the zone is `ahead` of UTC in each `quarter` that has a time with no offset.
+
+    A date starts at its first instant even where midnight is skipped or repeated, and `ahead_at_first` gives that.
+    """
+    offsets = db.sql("SELECT DISTINCT quarter FROM clocks WHERE stated IS NULL AND quarter IS NOT NULL").df()
     wall = pd.DatetimeIndex((offsets["quarter"].to_numpy(np.int64) * _QUARTER).astype("datetime64[ms]"))
-    for column, summer in (("a", True), ("b", False)):
-        zoned = wall.tz_localize(timezone or "UTC", ambiguous=np.full(len(wall), summer), nonexistent="NaT")
-        offsets[column] = (wall - zoned.tz_convert(None)) / pd.Timedelta(milliseconds=1)
+
+    def ahead(summer: bool, nonexistent: Literal["NaT", "shift_forward"]) -> "pd.Index[float]":
+        zoned = wall.tz_localize(timezone or "UTC", ambiguous=np.full(len(wall), summer), nonexistent=nonexistent)
+        return (wall - zoned.tz_convert(None)) / pd.Timedelta(milliseconds=1)
+
+    offsets["summer"] = ahead(True, "NaT")
+    offsets["winter"] = ahead(False, "NaT")
+    offsets["after_gap"] = ahead(True, "shift_forward")
     # The clock is further ahead of UTC the first time round.
-    chosen = {"first": "greatest(a, b)", "second": "least(a, b)"}.get(choice or "", "if(a = b, a, NULL)")
+    rounds = {"first": "greatest(summer, winter)", "second": "least(summer, winter)"}
+    chosen = rounds.get(repeated_hour or "", "if(summer = winter, summer, NULL)")
     db.register("zoned", offsets)
-    db.execute(f"CREATE OR REPLACE TABLE offsets AS SELECT quarter, a, ({chosen})::BIGINT AS ahead FROM zoned")
+    db.execute(f"""
+        CREATE OR REPLACE TABLE offsets AS
+        SELECT quarter, summer IS NULL AS skipped, ({chosen})::BIGINT AS ahead,
+            coalesce({rounds["first"]}, after_gap)::BIGINT AS ahead_at_first
+        FROM zoned
+    """)
     db.unregister("zoned")
-    joined = f"{local} JOIN offsets USING (quarter)"
-    if choice != "leave out":
-        for line, text in first_cell(db, joined, "text", "a IS NULL"):
-            raise InputError(
-                f"{name}, line {line}: {text!r} never happened in {timezone}, where the clocks went forward. "
-                'Check the time zone, or set repeated_hour = "leave out".'
+
+
+def _ask_about_zone(db: Database, layout: Layout, timezone: str | None) -> None:
+    if not timezone:
+        if cell := _first(db, layout, "clocks", "stated IS NULL AND clock IS NOT NULL"):
+            cell.ask(
+                f"{cell.text!r} has no time zone. "
+                "Give one with --timezone, such as UTC or Europe/Berlin, or as timezone in the mapping.",
+                "timezone",
             )
-        for line, text in first_cell(db, joined, "text", "ahead IS NULL"):
-            raise NeedsMapping(
-                f"{name}, line {line}: {text!r} happened twice in {timezone}, where the clocks went back. "
-                'Add its offset, like +01:00, or set repeated_hour = "first", "second" or "leave out".'
-            )
+        return
+    if layout.rule.repeated_hour == "leave out":
+        return
+    local = "(FROM clocks JOIN offsets USING (quarter) WHERE stated IS NULL AND NOT date_only)"
+    if cell := _first(db, layout, local, "skipped"):
+        cell.ask(
+            f"{cell.text!r} never happened in {timezone}, where the clocks went forward. "
+            'Check the time zone, or set repeated_hour = "leave out".',
+            "repeated_hour",
+        )
+    elif cell := _first(db, layout, local, "ahead IS NULL"):
+        cell.ask(
+            f"{cell.text!r} happened twice in {timezone}, where the clocks went back. "
+            'Add its offset, like +01:00, or set repeated_hour = "first", "second" or "leave out".',
+            "repeated_hour",
+        )
