@@ -63,7 +63,16 @@ def test_mimic4_and_the_same_patients_in_meds(graph, real_data):
     assert meds.patients == 10
     assert meds.tables.query("files == '*.parquet' and table != 'outcomes'")["read"].sum() == 69_620
     patients = one(graph, "MATCH (p:Patient {dataset: 'e'}) RETURN collect(p.source_id)")
-    pd.testing.assert_frame_equal(measurements(graph, "e"), measurements(graph, "m", patients), rtol=0, atol=1e-5)
+    # The demo's chart events lack the text that says who is intubated, and its MEDS lacks the labs' comments, where
+    # troponin and the cells in urine have bounds.
+    comparable = "feature not in ('gcs', 'gcs_verbal', 'troponin_t', 'urine_white_cells', 'urine_red_cells')"
+    from_meds = measurements(graph, "e").query(comparable).reset_index(drop=True)
+    from_tables = measurements(graph, "m", patients).query(comparable)
+    # MEDS has no report times, so it has only the last sum of urine that was reported in parts.
+    is_partial_sum = from_tables.duplicated(["stay", "feature", "time"], keep="last")
+    is_partial_sum &= from_tables["feature"] == "urine_output"
+    from_tables = from_tables[~is_partial_sum].reset_index(drop=True)
+    pd.testing.assert_frame_equal(from_meds, from_tables, rtol=0, atol=1e-5)
     facts = (
         "MATCH (p:Patient {dataset: $d})-[:HAD_STAY]->(s)-[:OUTCOME]->(o) WHERE p.source_id IN $p "
         "RETURN s.source_id, s.ended_at, o.id, s.age, s.sex, s.race, s.charlson, s.charlson_on_admission ORDER BY s.id"

@@ -3,10 +3,22 @@
 from functools import partial
 from pathlib import Path
 
-from wardgraph_etl.sources.published import Database, define_macros, stage_sessions, therapy_sql
+from wardgraph_cypher.times import MINUTE
+from wardgraph_etl.charting import CHARTING
+from wardgraph_etl.cleaning.coma_scale import INTUBATED, says_intubated
+from wardgraph_etl.sources.published import (
+    Database,
+    bound_reason,
+    define_macros,
+    note_bounds,
+    stage_sessions,
+    therapy_sql,
+)
 from wardgraph_etl.staging import Source, Staging
 
 _REQUIRED = ["patients", "admissions", "icustays", "chartevents", "labevents"]
+# Where MIMIC-IV gives a lab no value, or hides it as ___, the result is the first sentence of the comments.
+_LAB_TEXT = "coalesce(nullif(value, '___'), comments)"
 
 
 def mimic3(folder: Path) -> Source:
@@ -23,9 +35,10 @@ def _stage_mimic3(folder: Path, staging: Staging) -> None:
     # Rounding towards zero gives a baby who was admitted on the eve of its birth the age 0, and not an impossible -1.
     _stage_admissions(database, "trunc((epoch_ms(admittime) - born) / (365.25 * 86400000))::INT", "ethnicity")
     therapy = therapy_sql("carevue_chart", "itemid || ':' || value")
-    _stage_values(database, "chartevents", "valuenum", "storetime", "number(error) = 1", flag=therapy)
-    _stage_values(database, "labevents", "valuenum", "NULL::TIMESTAMP")
-    _stage_values(database, "outputevents", "value", "storetime", "number(iserror) = 1")
+    _stage_values(database, "chartevents", is_error="number(error) = 1", flag=therapy)
+    _stage_mimic3_labs(database, staging)
+    _stage_values(database, "outputevents", number="value", is_error="number(iserror) = 1")
+    note_bounds(staging, "mimic3")
     _stage_procedures(database, "procedureevents_mv")
     _stage_codes(database, "'icd9'", "icd9_code")
     staging.db.execute("""
@@ -35,6 +48,19 @@ def _stage_mimic3(folder: Path, staging: Staging) -> None:
         DELETE FROM measurements WHERE reason = 'session'
     """)
     stage_sessions(staging)
+    database.record_skipped()
+
+
+def _stage_mimic3_labs(database: Database, staging: Staging) -> None:
+    """MIMIC-III gives only the time of the draw, so a result counts from the laboratory's usual delay after it."""
+    delay = CHARTING["mimic3_lab_delay"]
+    first_gas, last_gas = delay["blood_gas_items"]
+    gases = delay["blood_gas_minutes"]
+    others = delay["other_minutes"]
+    minutes = f"if(itemid::BIGINT BETWEEN {first_gas} AND {last_gas}, {gases}, {others})"
+    _stage_values(database, "labevents", known_at=f"epoch_ms(charttime) + {minutes} * {MINUTE}")
+    note = f"no report time, so known {others} minutes after the draw, or {gases} for a blood gas"
+    staging.adjust("measurements", note, "file ILIKE 'labevents.%'")
 
 
 def _stage_mimic4(folder: Path, staging: Staging) -> None:
@@ -45,12 +71,14 @@ def _stage_mimic4(folder: Path, staging: Staging) -> None:
         "SELECT subject_id, gender, number(anchor_year) - number(anchor_age) AS born FROM rows",
     )
     _stage_admissions(database, "year(admittime) - born", "race")
-    _stage_values(database, "chartevents", "valuenum", "storetime")
-    _stage_values(database, "labevents", "valuenum", "storetime")
-    _stage_values(database, "outputevents", "value", "storetime")
+    _stage_values(database, "chartevents")
+    _stage_values(database, "labevents", text=_LAB_TEXT)
+    _stage_values(database, "outputevents", number="value")
+    note_bounds(staging, "mimic4")
     _stage_procedures(database, "procedureevents")
     _stage_codes(database, "'icd' || icd_version", "icd_code")
     stage_sessions(staging)
+    database.record_skipped()
 
 
 def _open(staging: Staging, folder: Path, title: str) -> Database:
@@ -96,19 +124,34 @@ def _stage_admissions(database: Database, age: str, race: str) -> None:
 
 
 def _stage_values(
-    database: Database, table: str, value: str, reported: str, is_error: str = "false", flag: str = "NULL"
+    database: Database,
+    table: str,
+    *,
+    number: str = "valuenum",
+    text: str = "value",
+    known_at: str = "epoch_ms(storetime)",
+    is_error: str = "false",
+    flag: str = "NULL",
 ) -> None:
+    """Stage a table of events. The keywords are SQL over its columns. `text` is read where there is no `number`."""
     database.read(
         table,
         f"""
         INSERT INTO measurements BY NAME
         SELECT hadm_id AS stay, CASE WHEN hadm_id IS NULL THEN subject_id END AS patient,
             coalesce(therapy, itemid) AS item,
-            unit_of(valueuom) AS unit, epoch_ms(charttime) AS measured_at, epoch_ms({reported}) AS known_at,
-            number({value}) AS value, file, line,
-            CASE WHEN {is_error} THEN 'marked as an error' WHEN therapy NOT NULL THEN 'session' END AS reason
-        FROM (SELECT *, {flag} AS therapy FROM rows)
+            unit_of(valueuom) AS unit, epoch_ms(charttime) AS measured_at, {known_at} AS known_at,
+            coalesce(given_number, bound(given_text)) AS value, file, line,
+            CASE
+                WHEN {is_error} THEN 'marked as an error'
+                WHEN therapy NOT NULL THEN 'session'
+                WHEN {says_intubated("given_text")} THEN '{INTUBATED}'
+                WHEN given_number IS NULL OR given_number = bound(given_text) THEN {bound_reason("given_text")}
+            END AS reason
+        FROM (SELECT *, {flag} AS therapy, number({number}) AS given_number, {text} AS given_text FROM rows)
         """,
+        # A subset may have kept only the numbers.
+        optional={"value", "comments"} - {number},
     )
 
 
