@@ -1,144 +1,165 @@
-"""A dataset as MEDS, in the codes that `load meds` reads back."""
+"""A dataset as MEDS, which `load meds` reads back as it was."""
 
+import hashlib
 import json
+import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from uuid import uuid4
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
+from wardgraph.exports.meds_events import events_of, feature_code
 from wardgraph.exports.tables import Export
 from wardgraph.files import drafted
-from wardgraph.selection import select
-from wardgraph.stays import NEVER, Stays
+from wardgraph.selection import Selection, select
+from wardgraph.stays import NEVER
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph, Row
-from wardgraph_cypher.times import DAY
 from wardgraph_etl.catalogue import Feature, read_catalogue
+from wardgraph_etl.datasets import Dataset
+from wardgraph_etl.sources.meds_format import FORMAT, STAYS, STAYS_FILE, Exported
 
-_PATIENTS_A_SHARD = 2_000
-_EVENTS = pa.schema(
-    {"subject_id": pa.int64(), "time": pa.timestamp("us"), "code": pa.string(), "numeric_value": pa.float32()}
-    | {"hadm_id": pa.string(), "race": pa.string(), "known_time": pa.timestamp("us"), "undated": pa.bool_()}
-    | {"icu_recorded": pa.bool_()}
-)
-_FATES = {"death": "DIED", "discharge": "ALIVE"}
+log = logging.getLogger(__name__)
+
+_SUBJECTS_A_SHARD = 2_000
+_WHOLE_NUMBER = r"0|[1-9]\d{0,17}"
+# Each patient draws one of these.
+_SPLITS = ("train",) * 8 + ("tuning", "held_out")
+_SUBJECT_SPLITS = pa.schema({"subject_id": pa.int64(), "split": pa.string()})
+_SUBJECTS = pa.schema({"source_id": pa.string(), "subject_id": pa.int64()})
+_CODES = pa.schema({"code": pa.string(), "description": pa.string(), "parent_codes": pa.list_(pa.string())})
 
 
 def export_meds(graph: Graph, path: Path | str, dataset: str, cohort: str | None = None) -> Export:
-    """Write a new folder. Patients keep their ids if all are whole numbers, and are numbered otherwise."""
-    path, selection = Path(path), select(graph, dataset, cohort)
+    """Write a new folder.
+
+    A subject is a patient. Where times are relative, a patient's stays have no common clock, so a subject is a stay.
+    Subjects keep their ids if all are whole numbers, and are numbered otherwise. `metadata/stays.parquet` gives each
+    stay's subject, patient, split and outcome.
+    """
+    path = Path(path)
+    selection = select(graph, dataset, cohort)
     if path.exists():
         raise InputError(f"{path} exists. Give a new folder.")
-    patients = graph.read("exports/patients", ids=selection.ids())
-    subjects = pd.DataFrame({"source_id": [row["patient"] for row in patients]}, dtype=str)
-    is_numeric = subjects["source_id"].str.fullmatch(r"0|[1-9]\d{0,17}").all()
-    subjects["subject_id"] = subjects["source_id"].astype(np.int64) if is_numeric else subjects.index + 1
-    subject_ids = dict(subjects.to_numpy().tolist())
-    catalogue = read_catalogue(graph)
-    feature_codes = {key: f"LAB//{key}//{feature.unit}" for key, feature in catalogue.items()}
+    subjects = _assign_subjects(graph.read("exports/stays", ids=selection.ids()), selection.dataset.relative)
     codes: set[str] = set()
+    stay_rows: list[Row] = []
     count = 0
     with drafted(path) as draft:
         for folder in ("data", "metadata"):
             (draft / folder).mkdir(parents=True)
-        for shard, start in enumerate(range(0, len(patients), _PATIENTS_A_SHARD)):
-            ids = [key for row in patients[start : start + _PATIENTS_A_SHARD] for key in row["stays"]]
-            stays = selection.read(ids)
-            facts = pd.DataFrame(_stay_events(stays, graph.read("exports/diagnoses", ids=ids))).drop_duplicates()
-            facts = facts.assign(subject_id=[subject_ids[key] for key in facts["patient"]]).reindex(
-                columns=_EVENTS.names
-            )
-            facts[["time", "known_time"]] = facts[["time", "known_time"]].astype("Int64") * 1000
-            columns = [pa.array(facts[field.name], from_pandas=True).cast(field.type) for field in _EVENTS]
-            values = _measurements(stays, feature_codes, subject_ids)
-            events = pa.concat_tables([pa.table(columns, schema=_EVENTS), values], promote_options="default")
-            # Events with no time come first.
-            order = np.lexsort((events["time"].cast(pa.int64()).fill_null(-NEVER), events["subject_id"]))
-            parquet.write_table(events.take(order), draft / "data" / f"{shard}.parquet")
+        for number, shard in enumerate(_shards(subjects)):
+            events, rows = _read_shard(selection, shard)
+            parquet.write_table(events, draft / "data" / f"{number}.parquet")
             codes.update(events["code"].unique().to_pylist())
+            stay_rows += rows
             count += len(events)
-        described = {code: catalogue[key] for key, code in feature_codes.items()}
-        _write_codes(draft / "metadata" / "codes.parquet", sorted(codes), described)
-        subjects.to_parquet(draft / "metadata" / "subjects.parquet", index=False)
-        source = selection.dataset
-        metadata = {
-            "dataset_name": f"{dataset} (SIMULATED)" if source.simulated else dataset,
-            "etl_name": "wardgraph",
-            "etl_version": version("wardgraph"),
-            "meds_version": "0.3.3",
-            "created_at": datetime.now(UTC).isoformat(),
-            "wardgraph": {
-                # Patients who were given new numbers no longer share their ids with the source.
-                "population": source.population if is_numeric else f"meds/{uuid4().hex}",
-                "relative": source.relative,
-                "simulated": source.simulated,
-                "icu_recorded": source.icu_recorded,
-            },
-        }
-        (draft / "metadata" / "dataset.json").write_text(json.dumps(metadata, indent=2), encoding="utf-8")
+        features = [feature for feature in read_catalogue(graph).values() if feature_code(feature) in codes]
+        _write_codes(draft, codes, features)
+        _write_subjects(draft, stay_rows)
+        _write_description(draft, selection.dataset, features)
+    if undated := sum(row["has_undated_outcome"] for row in stay_rows):
+        log.warning("%d outcomes have no time, so they are not events. They are in %s.", undated, STAYS_FILE)
     return Export(path, count)
 
 
-def _measurements(stays: Stays, codes: dict[str, str], subject_ids: dict[str, int]) -> pa.Table:
-    owner = np.repeat(np.arange(len(stays)), np.diff(stays.first_value[stays.first_series]))
-    feature = np.repeat(stays.series_feature, np.diff(stays.first_value))
-    columns = {
-        "subject_id": np.array([subject_ids[patient] for patient in stays.columns["patient"]])[owner],
-        "hadm_id": pa.array([key.partition("/")[2] for key in stays.columns["id"]]).take(owner),
-        "time": stays.measured * 1000,
-        "known_time": stays.known * 1000,
-        "code": pa.array([codes[name] for name in stays.features], pa.string()).take(feature),
-        "numeric_value": stays.value,
-    }
-    return pa.table(columns).cast(pa.schema(map(_EVENTS.field, columns)))
+def _assign_subjects(stays: list[Row], relative: bool) -> pd.DataFrame:
+    """Give each stay a `subject_id`, and the `split` of its patient."""
+    table = pd.DataFrame(stays, columns=["id", "stay", "patient", "is_open"])
+    is_by_stay = relative and table["patient"].duplicated().any()
+    names = table["stay" if is_by_stay else "patient"].astype(str)
+    if names.str.fullmatch(_WHOLE_NUMBER).all():
+        table["subject_id"] = names.astype(np.int64)
+    else:
+        table["subject_id"] = names.factorize()[0] + 1
+    table["split"] = table["patient"].map(_split_of)
+    return table.rename(columns={"stay": "hadm_id"})
 
 
-def _stay_events(stays: Stays, diagnoses: list[Row]) -> Iterator[Row]:
-    codes = {row["id"]: row["codes"] for row in diagnoses}
-    # An event with no time would pass for a static fact, so an undated outcome comes after everything else.
-    afterwards = int(stays.last_known_at.max()) + 365 * DAY
-    born: set[str] = set()
-    for stay, units in zip(stays.table.to_dict("records"), stays.units, strict=True):
-        person = {"patient": stay["patient"]}
-        visit = person | {"hadm_id": stay["id"].partition("/")[2]}
-        admitted, end = stay["admitted_at"], afterwards if stay["ended_at"] == NEVER else stay["ended_at"]
-        if pd.notna(stay["sex"]):
-            yield person | {"code": f"GENDER//{stay['sex'][0].upper()}"}
-        if pd.notna(stay["age"]) and stay["patient"] not in born:
-            born.add(stay["patient"])
-            yield person | {"code": "MEDS_BIRTH", "time": admitted - int((int(stay["age"]) + 0.5) * 365.25) * DAY}
-        admission = {"code": "HOSPITAL_ADMISSION", "time": admitted}
-        yield visit | admission | {"race": stay["race"], "icu_recorded": stay["icu_recorded"]}
-        for name, unit in (("height", "cm"), ("weight", "kg")):
-            if pd.notna(stay[name]):
-                yield visit | {"code": f"LAB//{name}//{unit}", "time": admitted, "numeric_value": stay[name]}
-        for entered, left, unit in units:
-            yield visit | {"code": f"ICU_ADMISSION//{unit}", "time": entered}
-            if left != NEVER:
-                yield visit | {"code": f"ICU_DISCHARGE//{unit}", "time": left}
-        for system, code, known in codes[stay["id"]]:
-            version, _, procedure = system.removeprefix("icd").partition("-")
-            kind = "PROCEDURE" if procedure else "DIAGNOSIS"
-            yield visit | {"code": f"{kind}//ICD//{version}//{code}", "time": end if known is None else known}
-        if pd.notna(stay["outcome"]) or stay["ended_at"] != NEVER:
-            ending = {"time": end, "undated": stay["ended_at"] == NEVER}
-            yield visit | ending | {"code": f"HOSPITAL_DISCHARGE//{_FATES.get(stay['outcome'], 'UNKNOWN_OUTCOME')}"}
-            if stay["outcome"] == "death":
-                yield person | ending | {"code": "MEDS_DEATH"}
+def _split_of(patient: str) -> str:
+    """Draw from the id alone, so that a patient is in the same split in every export."""
+    draw = int.from_bytes(hashlib.sha256(patient.encode()).digest())
+    return _SPLITS[draw % len(_SPLITS)]
 
 
-def _write_codes(path: Path, codes: list[str], features: dict[str, Feature]) -> None:
-    rows = [
-        {"code": code, "description": f.name, "parent_codes": [f"LOINC/{f.loinc}"] if f.loinc else []}
-        if (f := features.get(code))
-        else {"code": code}
-        for code in codes
+def _shards(subjects: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """The standard asks that no subject is in two files."""
+    subject_numbers = subjects["subject_id"].factorize()[0]
+    for _, shard in subjects.groupby(subject_numbers // _SUBJECTS_A_SHARD):
+        yield shard
+
+
+def _read_shard(selection: Selection, shard: pd.DataFrame) -> tuple[pa.Table, list[Row]]:
+    """Return the events of some stays, and their rows of the table of stays."""
+    ids = shard["id"].tolist()
+    stays = selection.read(ids)
+    visits = selection.graph.read("exports/visits", ids=ids)
+    diagnoses = [
+        {"id": stay["id"], "system": system, "code": code, "known_at": known_at}
+        for stay in selection.graph.read("exports/diagnoses", ids=ids)
+        for system, code, known_at in stay["codes"]
     ]
-    schema = pa.schema({"code": pa.string(), "description": pa.string(), "parent_codes": pa.list_(pa.string())})
+    owners = {
+        stay["id"]: {"subject_id": stay["subject_id"], "hadm_id": stay["hadm_id"]} for stay in shard.to_dict("records")
+    }
+    undated_codes = defaultdict(list)
+    for diagnosis in diagnoses:
+        if diagnosis["known_at"] is None:
+            undated_codes[diagnosis["id"]].append({"system": diagnosis["system"], "code": diagnosis["code"]})
+
+    table = shard.merge(stays.table.drop(columns="patient"), on="id")
+    table["has_undated_outcome"] = table["outcome"].notna() & (table["ended_at"] == NEVER)
+    rows = [row | {"undated_codes": undated_codes[row["id"]]} for row in pa.Table.from_pandas(table).to_pylist()]
+    return events_of(stays, owners, visits, diagnoses), rows
+
+
+def _write_subjects(folder: Path, stay_rows: list[Row]) -> None:
+    _write_rows(folder / STAYS_FILE, stay_rows, STAYS)
+    subjects = {row["subject_id"]: row | {"source_id": row["patient"]} for row in stay_rows}
+    _write_rows(folder / "metadata" / "subject_splits.parquet", list(subjects.values()), _SUBJECT_SPLITS)
+    _write_rows(folder / "metadata" / "subjects.parquet", list(subjects.values()), _SUBJECTS)
+
+
+def _write_codes(folder: Path, codes: set[str], features: list[Feature]) -> None:
+    rows: dict[str, Row] = {code: {"code": code} for code in sorted(codes)}
+    for feature in features:
+        parents = [f"LOINC/{feature.loinc}"] if feature.loinc else []
+        rows[feature_code(feature)] |= {"description": feature.name, "parent_codes": parents}
+    _write_rows(folder / "metadata" / "codes.parquet", list(rows.values()), _CODES)
+
+
+def _write_description(folder: Path, dataset: Dataset, features: list[Feature]) -> None:
+    shipped = read_catalogue()
+    exported = Exported(
+        format=FORMAT,
+        population=dataset.population,
+        relative=dataset.relative,
+        simulated=dataset.simulated,
+        icu_recorded=dataset.icu_recorded,
+        features={
+            # Another graph may have given a source's item to another feature, and the export does not use those ids.
+            feature.id: feature.model_dump(mode="json", exclude={"ids", "id_units"}, exclude_defaults=True)
+            for feature in features
+            if feature.id not in shipped
+        },
+    )
+    description = {
+        "dataset_name": f"{dataset.id} (SIMULATED)" if dataset.simulated else dataset.id,
+        "etl_name": "wardgraph",
+        "etl_version": version("wardgraph"),
+        "meds_version": "0.3.3",
+        "created_at": datetime.now(UTC).isoformat(),
+        "wardgraph": exported.model_dump(),
+    }
+    (folder / "metadata" / "dataset.json").write_text(json.dumps(description, indent=2), encoding="utf-8")
+
+
+def _write_rows(path: Path, rows: list[Row], schema: pa.Schema) -> None:
+    """Write the fields that the schema names."""
     parquet.write_table(pa.Table.from_pylist(rows, schema), path)
