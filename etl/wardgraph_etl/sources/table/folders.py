@@ -1,5 +1,6 @@
 """Find the files of a load, which may be named one by one or lie in folders and zip archives."""
 
+import lzma
 import os
 import re
 import zipfile
@@ -64,7 +65,7 @@ def reading(file: File | Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"Cannot read {file}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError) as error:
         raise damaged(file, error) from None
 
 

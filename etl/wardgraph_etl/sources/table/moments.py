@@ -87,10 +87,11 @@ def _shows_dates(layout: Layout, place: int) -> bool:
         return (min(numbers, default=0) - origin) * size > TEN_YEARS
     if not time_format:
         return False
-    # In a sheet with a column of dates, the format is for the date and the time of day together.
+    if role == "date":  # There the format is for the date and the time of day together.
+        return any(cells)
     with duckdb.connect() as db:
         fits = f"SELECT count(try_strptime(text, {quoted(time_format)})) FROM unnest({listed(cells)}) t(text)"
-        return role == "date" or db.execute(fits).fetchall() != [(0,)]
+        return db.execute(fits).fetchall() != [(0,)]
 
 
 def time_cell(layout: Layout, role: str) -> str:
