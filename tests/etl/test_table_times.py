@@ -116,6 +116,11 @@ def test_the_mapping_may_give_any_other_format(time_format, text):
     assert found == {"admitted_at": at(HALF_PAST_EIGHT), "time": [timedelta(hours=2)]}
 
 
+def test_excels_count_of_days_may_be_beside_a_time_of_day():
+    found = times({"date": "44256", "time": ["08:30", "0.25"]}, time_format="excel days")
+    assert found["time"] == at(HALF_PAST_EIGHT, "2021-03-01T06:00Z")
+
+
 def test_a_column_in_the_format_is_read_in_no_other_and_may_leave_out_the_time():
     rule = {"time_format": "%m/%d/%Y %H:%M"}
     assert times({"time": ["03/01/2021 08:30", "03/02/2021"]}, **rule)["time"] == at(HALF_PAST_EIGHT, "2021-03-02T00Z")

@@ -42,12 +42,13 @@ _NAMED = ["%d %b %y", "%d %b %Y", "%d %B %y", "%d %B %Y", "%b %d %Y", "%B %d %Y"
 _DAY_FIRST = ["%d %m %y", "%d %m %Y"]
 _MONTH_FIRST = ["%m %d %y", "%m %d %Y"]
 
+EXCEL_DAYS = "excel days"
 # Formats that count from an origin: the milliseconds in one, and the count at the start of 1970.
 COUNTS = {
     "%s": (SECOND, 0),
     "epoch seconds": (SECOND, 0),
     "epoch milliseconds": (1, 0),
-    "excel days": (DAY, 25_569),
+    EXCEL_DAYS: (DAY, 25_569),
 }
 _CODES = re.compile(r"(?:[^%]|%[aAbBdfHIjmMpSyYzZ%])+")
 
@@ -78,7 +79,7 @@ def read_parts(db: Database, texts: str, time_format: str | None) -> None:
         spelled = f"SELECT * REPLACE ({respelled} AS spelled) FROM ({spelled})"
     formatted, dated = _formatted(time_format)
     by_format = "count(formatted) OVER (PARTITION BY role) > 0" if time_format else "false"
-    in_utc = time_format is not None and time_format != "excel days" and re.search("%[szZ]|^epoch", time_format)
+    in_utc = re.search("%[szZ]|^epoch", time_format or "")
     db.execute(f"""
         CREATE OR REPLACE TABLE parts AS
         SELECT *, by_format AND {bool(in_utc)} AND dated IS NULL AS formatted_in_utc, unnest(

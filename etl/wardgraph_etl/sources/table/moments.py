@@ -15,6 +15,7 @@ from wardgraph_etl.sources.table.clocks import (
     COMPACT_DATE,
     COUNTS,
     DATE,
+    EXCEL_DAYS,
     TEN_YEARS,
     is_clock_format,
     is_date_format,
@@ -35,7 +36,7 @@ _FIRST_YEAR_OF_BIRTH = 1800  # MIMIC-III moves the birth of anyone over 89 back 
 _LAST_YEAR = 2470
 _COMPACT_MOMENT = rf"{COMPACT_DATE}(?:\d{{4}}|\d{{6}})?(?:$|\D)"
 _MIDNIGHT = r"(?i)[ T:](?:00[:.]00[:0.]*|12[:.]00[:0.]* ?am)$"
-_FORMAT_EXAMPLE = 'time_format = "%d/%m/%Y %H%M"'
+_FORMAT_EXAMPLES = 'time_format = "%d/%m/%Y %H%M", "epoch seconds" or "excel days"'
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,8 @@ def time_cell(layout: Layout, role: str) -> str:
     # 08.30.00 could pass for a date, and Excel and Access put a time of day on their first day.
     is_clock = rf"regexp_full_match({cell}, '(?i)\d\d?\.\d\d\.\d\d([.,]\d+)? ?([ap]m)?|(1899-12-3.|1900-01-01) .*')"
     day = rf"regexp_replace({date}, '{_MIDNIGHT}|\.0$', '')"
+    if layout.rule.time_format == EXCEL_DAYS:
+        day = f"coalesce({_excel_text(day, '%Y-%m-%d')}, {day})"
     return f"""CASE
         WHEN regexp_matches(lower({cell}), '^({DATE}|{_COMPACT_MOMENT})') AND NOT {is_clock} THEN {cell}
         WHEN {date} IS NOT NULL THEN concat_ws(' ', {day}, {_time_of_day(layout, cell)})
@@ -115,6 +118,8 @@ def _time_of_day(layout: Layout, cell: str) -> str:
     """Return SQL for the text of a time of day that is beside a date."""
     time_format = layout.rule.time_format or ""
     clock = rf"regexp_replace({cell}, '^(?:1899-12-3.|1900-01-01) |^(\d{{3,}})\.0$', '\1')"
+    if time_format == EXCEL_DAYS:
+        return f"coalesce(CASE WHEN number({cell}) < 1 THEN {_excel_text(cell, '%H:%M:%S')} END, {clock})"
     # A spreadsheet saves 0030 as 30.
     width = {"%H%M": 4, "%H%M%S": 6}.get(time_format.rpartition(" ")[2])
     if width:
@@ -124,6 +129,13 @@ def _time_of_day(layout: Layout, cell: str) -> str:
         # A text that does not fit the format is marked, so that it is not read in some other way.
         return f"coalesce(strftime(try_strptime({clock}, {quoted(time_format)}), '%H:%M:%S'), {cell} || '?')"
     return clock
+
+
+def _excel_text(cell: str, codes: str) -> str:
+    """Return SQL that writes Excel's count of days in strftime's codes, and gives null for any other text."""
+    size, origin = COUNTS[EXCEL_DAYS]
+    moment = f"epoch_ms(round((number({cell}) - {origin}) * {size}, -3)::BIGINT)"
+    return f"CASE WHEN number({cell}) BETWEEN 0 AND 1e6 THEN strftime({moment}, '{codes}') END"
 
 
 def read_moments(db: Database, layout: Layout, timezone: str | None, relative: bool) -> None:
@@ -207,7 +219,7 @@ def _check_format(layout: Layout) -> bool:
         return True
     layout.ask(
         f"{layout.sheet.name}: the time_format {time_format!r} should give a year, month and day in strptime's codes, "
-        f"like {_FORMAT_EXAMPLE}, or be one of {', '.join(map(repr, COUNTS))}.",
+        f"or name a count. Write it like {_FORMAT_EXAMPLES}.",
         key="time_format",
     )
     return False
@@ -219,7 +231,7 @@ def _holds_dates(layout: Layout) -> str:
     Text can leave the time out, so there it takes a column called a date, or stays that end on several midnights.
     """
     midnights = f"bool_and(clock % {DAY} = 0) OVER (PARTITION BY role)"
-    if not layout.sheet.separator or layout.rule.time_format == "excel days":
+    if not layout.sheet.separator or layout.rule.time_format == EXCEL_DAYS:
         return midnights
     several = "role IN ('ended_at', 'died_at') AND stated IS NULL AND count(clock) OVER (PARTITION BY role) > 1"
     return f"({midnights} AND ((role = 'time' AND {not layout.has('time')}) OR ({several})))"
@@ -267,7 +279,7 @@ def _ask_about_unread(db: Database, layout: Layout) -> None:
         cell.ask(
             f"the time {cell.text!r} has no date and no unit. If it counts from admission, set "
             'time_unit = "hours", "minutes" or the like. If it is a date, give its format, like '
-            f'{_FORMAT_EXAMPLE}, "epoch seconds" or "excel days".',
+            f"{_FORMAT_EXAMPLES}.",
             "time_unit",
         )
         # Digits are dates only if their whole column agrees, so nothing more is asked about these.
@@ -285,7 +297,7 @@ def _ask_about_unread(db: Database, layout: Layout) -> None:
     elif cell:
         cell.ask(
             f"{cell.text!r} is not a date, or a time within ten years of admission. Write it like 2024-01-31 14:00, "
-            f"leave it blank, or give its format, like {_FORMAT_EXAMPLE}.",
+            f"leave it blank, or give its format, like {_FORMAT_EXAMPLES}.",
             "time_format",
         )
 
