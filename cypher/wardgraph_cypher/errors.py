@@ -16,6 +16,14 @@ class InputError(WardgraphError):
     exit_code = 2
 
 
+class ListedError(InputError):
+    """Several things are wrong at once, and each has a line of its own."""
+
+    def __init__(self, summary: str, faults: Iterable[str], advice: str) -> None:
+        self.lines = [summary, *(f"- {fault}" for fault in faults), advice]
+        super().__init__(" ".join(self.lines))
+
+
 class UnfinishedError(InputError):
     """Another job has to finish first. The same input may then be given again."""
 

@@ -16,7 +16,6 @@ from wardgraph_etl.spelling import name_key, unit_key
 log = logging.getLogger(__name__)
 
 _SHIPPED = Path(__file__).parent / "data" / "features"
-_ENOUGH_FOR_A_MEDIAN = 50
 _LIMITS = ("critical_low", "critical_high")
 
 Range = tuple[float, float]
@@ -33,6 +32,7 @@ class Feature(Settings):
     names: list[str] = Field(default_factory=list)
     conversions: dict[str, float | Conversion] = Field(default_factory=dict)
     recognised: list[str] = Field(default_factory=list)
+    rare: list[str] = Field(default_factory=list)
     possible: Range = (-1e300, 1e300)
     believable: Range | None = None
     typical: Range | None = None
@@ -64,7 +64,7 @@ class Feature(Settings):
             raise ValueError("critical_low needs a low term, and must lie below the reference range")
         if self.critical_high is not None and not (self.high and self.critical_high > highest_normal):
             raise ValueError("critical_high needs a high term, and must lie above the reference range")
-        for unit in [*self.recognised, *self.id_units.values()]:
+        for unit in [*self.recognised, *self.rare, *self.id_units.values()]:
             if self.conversion(unit) is None:
                 raise ValueError(f"there is no conversion from {unit!r}")
         return self
@@ -76,25 +76,26 @@ class Feature(Settings):
                 return factor if isinstance(factor, tuple) else (factor, 0.0)
         return None
 
-    def likelier_units(self, median: float, count: int = _ENOUGH_FOR_A_MEDIAN, settled: bool = False) -> list[str]:
-        """The other units in which the median of `count` values is typical, when it is not in this feature's own.
+    def convert(self, value: float, unit: str) -> float:
+        """Return a value in this feature's unit, given in one that the feature has a conversion from."""
+        conversion = self.conversion(unit)
+        if conversion is None:
+            raise ValueError(f"{self.id} has no conversion from {unit!r}")
+        scale, offset = conversion
+        return value * scale + offset
 
-        A few values may simply be from a very sick patient, so they count against a nearby unit only if they are not
-        believable. The same goes for any unit once it is `settled`: this dataset has had the feature with no unit, and
-        it fitted.
-        """
+    def is_typical(self, median: float) -> bool:
+        """Whether a ward's values could have this median."""
         low, high = self.typical or self.possible
-        if low <= median <= high:
-            return []
-        may_be_sick = count < _ENOUGH_FOR_A_MEDIAN and self._is_believable(median)
-        converted = {unit: self.conversion(unit) or (1.0, 0.0) for unit in self.conversions}
-        return [
-            unit
-            for unit, (scale, offset) in converted.items()
-            if low <= median * scale + offset <= high and not (may_be_sick and (settled or 1 / 5 < scale < 5))
-        ]
+        return low <= median <= high
 
-    def _is_believable(self, value: float) -> bool:
+    def units_that_fit(self, median: float) -> list[str]:
+        """Return the other units in which a median is typical, or none if it is typical in this feature's own."""
+        if self.is_typical(median):
+            return []
+        return [unit for unit in self.conversions if self.is_typical(self.convert(median, unit))]
+
+    def is_believable(self, value: float) -> bool:
         """Whether a value with no unit is likelier to come from a sick patient than to be in another unit."""
         return all(low <= value <= high for low, high in filter(None, [self.possible, self.believable]))
 

@@ -14,13 +14,19 @@ _BY_CASE = {"mM": "mmol/l", "uM": "umol/l", "nM": "nmol/l", "G/L": "G/l", "G/l":
 _UNIT_RULES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
+        # In UCUM, what stands in braces is a remark and no part of the unit, unless it is all there is.
+        (r"^\{([^{}]*)\}$", r"\1"),
+        (r"\{(feu|ddu)\}", r"\1"),
+        (r"\{173_?m2\}", "173m2"),
+        (r"\{[^{}]*\}", ""),
         (r"[\[\]()]", ""),
+        (r"^(ml/min)/?173_?m", r"\1/173m"),
         (r"^(°|\?|\ufffd|deg(rees?)?)?(c|cel|celsius|centigrade)$", "cel"),
         (r"^(°|\?|\ufffd|deg(rees?)?)?(f|fahrenheit)$", "degf"),
         (r"^(percent|pct)$", "%"),
         (r"per(?=min|h|l|ul|mm)", "/"),
         (r"^(mc|micro)(?=g|mol|u|iu|kat)", "u"),
-        (r"^(iu|units?)/", "u/"),
+        (r"^(iu|units?|arb'u)/", "u/"),
         (r"^([mu])iu/", r"\1u/"),
         (r"^(gm|grams?)(?=/|%|$)", "g"),
         (r"^([mu]?g)(%|/100ml)", r"\1/dl"),

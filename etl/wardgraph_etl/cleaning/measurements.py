@@ -4,13 +4,16 @@ import pyarrow as pa
 
 from wardgraph_cypher.graph import Row
 from wardgraph_cypher.times import DAY
-from wardgraph_etl.catalogue import Feature
+from wardgraph_etl.catalogue import Feature, features_by_name
 from wardgraph_etl.staging import Staging
+from wardgraph_etl.suggestions import nearest_meanings
+from wardgraph_etl.unit_doubts import Sample, find_unit_doubts
 
 UNKNOWN_ITEM = "not in the catalogue"
 UNKNOWN_UNIT = "its unit cannot be converted"
 MISFIT = "no unit, and its size suggests another"
 
+_MOST_HINTS = 5_000
 _KEY = ("stay_number", "feature_number", "measured_at", "known_at", "value")
 _ITEMS = pa.schema(
     dict.fromkeys(["item", "unit", "feature", "fault", "hint"], pa.string())
@@ -73,26 +76,37 @@ def _resolve_items(staging: Staging, source: str) -> None:
     numbers = {key: number for number, key in enumerate(staging.catalogue)}
     items = staging.rows("""
         SELECT item, unit, count(*) AS rows,
-            approx_quantile(value, 0.5) FILTER (unit IS NULL AND isfinite(value)) AS median
+            approx_quantile(value, 0.5) FILTER (unit IS NULL AND isfinite(value)) AS median,
+            approx_count_distinct(coalesce(stay, patient)) FILTER (unit IS NULL) AS stays
         FROM measurements WHERE reason IS NULL GROUP BY ALL
     """)
+    meanings = {key: feature.id for key, feature in features_by_name(staging.catalogue).items()}
     for item in items:
         if feature := by_item.get(item["item"]):
-            item |= {"feature": feature.id, "feature_number": numbers[feature.id]} | _reading(
-                feature, item, feature.id in staging.settled
-            )
+            item |= {"feature": feature.id, "feature_number": numbers[feature.id]} | _reading(feature, item)
         else:
-            item["fault"] = UNKNOWN_ITEM
+            nearest = nearest_meanings(item["item"] or "", meanings, most=1) if len(items) < _MOST_HINTS else []
+            item |= {"fault": UNKNOWN_ITEM, "hint": f"{nearest[0]}?" if nearest else None}
+    _mark_misfits(staging, items, by_item)
     staging.db.from_arrow(pa.Table.from_pylist(items, _ITEMS)).create("items")
 
 
-def _reading(feature: Feature, item: Row, settled: bool) -> Row:
+def _mark_misfits(staging: Staging, items: list[Row], by_item: dict[str, Feature]) -> None:
+    """Give a fault to each item that has no unit, and whose size suggests another than its feature's."""
+    unitless = [
+        item
+        for item in items
+        if "feature" in item and item["median"] is not None and item["item"] not in by_item[item["item"]].id_units
+    ]
+    samples = [Sample(by_item[item["item"]], item["median"], item["rows"], item["stays"]) for item in unitless]
+    for item, doubt in zip(unitless, find_unit_doubts(samples, staging.settled), strict=True):
+        if doubt:
+            item |= {"fault": MISFIT, "hint": f"{item['feature']} in {doubt.proposal or doubt.units[0]}?"}
+
+
+def _reading(feature: Feature, item: Row) -> Row:
     """How to read one item in one unit."""
     unit = feature.id_units.get(item["item"], item["unit"])
-    if unit is None and item["median"] is not None:
-        likelier = feature.likelier_units(item["median"], item["rows"], settled)
-        if likelier and not set(likelier) & set(feature.recognised):
-            return {"fault": MISFIT, "hint": f"{feature.id} in {likelier[0]}?"}
     if (conversion := feature.conversion(unit or feature.unit)) is None:
         return {"fault": UNKNOWN_UNIT, "hint": f"{feature.id} is in {feature.unit}"}
     rescues = [feature.conversion(unit) for unit in [feature.unit, *feature.recognised] if feature.recognised]

@@ -8,9 +8,13 @@ from wardgraph_cypher.times import DAY
 from wardgraph_etl.staging import TABLES, Staging
 
 OLDEST_AGE = 90
+# No one is older. A larger age, such as 999, stands for "unknown", except that MIMIC-III gives the very old about 300.
+_IMPOSSIBLE_AGE = "age < 0 OR (age > 122 AND age NOT BETWEEN 299 AND 312)"
+# "White, non-Hispanic" is not Hispanic, and "non-white" is not white.
+_DENIED_RACE = r"(\bnon|\bnot)[ -]?(of )?(hispanic( or |/)latin\w*|hispanic|latin\w*|white|caucasian|black|asian)"
+_UNKNOWN_RACE = r"unknown|unable|declin|not specified|refus|missing|^(\W*|not (stated|reported|recorded))$"
 # The first group whose pattern is found in the source's text. Any other text is 'other'.
 _RACES = {
-    None: "unknown|unable|declin|not specified|^$",
     "hispanic": "hispanic|latin",
     "white": "white|caucasian",
     "black": "black|african",
@@ -46,15 +50,27 @@ def clean_stays(graph: Graph, staging: Staging, dataset: str) -> None:
 
 def _clean_statics(staging: Staging) -> None:
     staging.reject("stays", "no id", "stay IS NULL")
+    staging.adjust("stays", "impossible age, left blank", _IMPOSSIBLE_AGE, "age = NULL")
     staging.adjust("stays", f"age over {OLDEST_AGE}, set to {OLDEST_AGE}", f"age > {OLDEST_AGE}", f"age = {OLDEST_AGE}")
-    staging.adjust("stays", "impossible age, left blank", "age < 0", "age = NULL")
     for name in ("height", "weight"):
         low, high = staging.catalogue[name].possible
         staging.adjust(
             "stays", f"impossible {name}, left blank", f"{name} NOT BETWEEN {low} AND {high}", f"{name} = NULL"
         )
-    groups = " ".join(f"WHEN regexp_matches(lower(trim(race)), '{pattern}') THEN ?" for pattern in _RACES.values())
-    staging.db.execute(f"UPDATE stays SET race = CASE {groups} ELSE 'other' END WHERE race NOT NULL", list(_RACES))
+    is_a_code = r"regexp_full_match(trim(race), '[-+\d.]+|\w\w?')"
+    staging.adjust("stays", "race is a code and not a word, left blank", is_a_code, "race = NULL")
+    staging.db.execute(f"UPDATE stays SET race = {race_group('race')} WHERE race NOT NULL")
+
+
+def race_group(text: str) -> str:
+    """Return SQL for the group of a race or ethnicity, given SQL for its text. An unknown one is null."""
+    words = f"lower(trim({text}))"
+    affirmed = f"regexp_replace({words}, '{_DENIED_RACE}', '', 'g')"
+    cases = [f"WHEN {text} IS NULL OR regexp_matches({words}, '{_UNKNOWN_RACE}') THEN NULL"]
+    cases += [f"WHEN regexp_matches({affirmed}, '{pattern}') THEN '{group}'" for group, pattern in _RACES.items()]
+    # That someone is not Hispanic says nothing of their race.
+    cases.append(f"WHEN regexp_matches({words}, 'hispanic') AND trim({affirmed}) = '' THEN NULL")
+    return f"CASE {' '.join(cases)} ELSE 'other' END"
 
 
 def _merge_admissions(staging: Staging) -> None:

@@ -9,7 +9,7 @@ import typer
 from wardgraph.cli import data, db, embed, learn, load, look, operate, ward
 from wardgraph.cli.logs import log_progress
 from wardgraph.cli.options import unwinding_on_signal
-from wardgraph_cypher.errors import WardgraphError
+from wardgraph_cypher.errors import ListedError, WardgraphError
 
 app = typer.Typer(
     help="ICU mortality risk on a Neo4j graph. Start with `wardgraph demo`.",
@@ -41,5 +41,6 @@ def main() -> None:
         with unwinding_on_signal():
             app(prog_name="wardgraph")
     except (WardgraphError, OSError) as error:
-        print("Error:", *str(error).split(), file=sys.stderr)
+        lines = error.lines if isinstance(error, ListedError) else [str(error)]
+        print("Error:", "\n".join(" ".join(line.split()) for line in lines), file=sys.stderr)
         sys.exit(getattr(error, "exit_code", 1))

@@ -1,49 +1,73 @@
-"""Write a mapping for the user to edit: what is known so far, and a comment for each thing that is not."""
+"""Write a mapping for the user to edit: what it said before, the questions, and the answers to choose from.
+
+A guess is only ever a comment. So a draft that is used unedited settles nothing, except a unit that is beyond doubt.
+"""
 
 import json
+import os
 import re
+import textwrap
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from wardgraph_etl.sources.table.layout import Layout
-from wardgraph_etl.sources.table.mapping import Column, Mapping
-from wardgraph_etl.sources.table.names import ROLES
+from wardgraph_etl.sources.table.layout import IGNORE, Choice, Layout, Section
+from wardgraph_etl.sources.table.mapping import Column, FileRule, Mapping
+from wardgraph_etl.sources.table.names import ROLE_NAMES, ROLES, FeatureNames
 from wardgraph_etl.spelling import name_key
+from wardgraph_etl.suggestions import nearest_meanings
 
-_INTRODUCTION = f"""\
-# A draft mapping for `wardgraph load table --mapping`. Look at each line marked CHECK.
+_WIDTH = 118
+_MOST_NAMES = 100
+_INTRODUCTION = """\
+# A draft mapping for `wardgraph load table --mapping`. Answer each QUESTION, and look at each line marked CHECK.
+# A line counts once you remove the # before it.
 #
 # A column is one of:
 #   "stay"                                             a role, from the list below
 #   "creatinine"                                       a feature of the catalogue
-#   {{ feature = "creatinine", unit = "umol/L" }}        the same, with its unit
-#   {{ feature = "my_score", unit = "1", keep = true }}  a feature that the catalogue lacks
-#   "ignore"
-# Roles: {", ".join(ROLES[:8])},
-#   {", ".join(ROLES[8:])}
+#   { feature = "creatinine", unit = "umol/L" }        the same, with its unit
+#   { feature = "my_score", unit = "1", keep = true }  a feature that the catalogue lacks
+#   "ignore"\
 """
+_TOP_OPTIONS = {
+    "timezone": '"Europe/Berlin"  # for dates with no offset',
+    "key": '"admission"  # or "stay", "patient" or "visit": what identifies a stay',
+    "plain_ids": "true  # leading zeros and letter case do not count in ids",
+}
 _OPTIONS = {
+    "ignore": "true  # do not read this table",
+    "id_from_file_name": '"stay"  # or "patient", where each file is one',
+    "row_is_stay": "true  # where there are no ids, and each row is one stay",
     "time_unit": '"hours"  # for times that count from admission',
+    "taken_at": '"24h"  # with no times: how long after admission all the values were known',
     "bin": '"1h"  # where a time is the start of a bin',
     "dates": '"day first"  # or "month first"',
+    "time_format": '"%Y%m%d %H%M"',
     "decimal": '","',
     "repeated_hour": '"leave out"  # or "first" or "second", when the clocks go back',
     "fill_down": '["ID"]  # columns in which a blank means "as above"',
-    "outcomes": '{ death = ["1"], discharge = ["0"] }',
-    "sexes": '{ male = ["1"], female = ["2"] }',
-    "names": '{ "Krea" = { feature = "creatinine", unit = "umol/L" } }  # in a long file',
+    "blanks": '["999"]  # what stands for no value',
+    "outcomes": "{ death = [], discharge = [], open = [] }",
+    "sexes": "{ female = [], male = [], unknown = [] }",
+    "races": "{ white = [], black = [], asian = [], hispanic = [], other = [] }",
+    "specimens": "{ blood = [], venous = [], urine = [], other = [] }",
+    "icd_version": "10  # or 9",
     "rows": '[{ where = { "Status" = ["cancelled"] }, leave_out = "cancelled" }]',
 }
 
 
-def write_draft(folder: Path, dataset: str, mapping: Mapping, layouts: list[Layout]) -> Path:
-    """Under a name that no other file has, unless that file is this same draft."""
-    text = _draft(mapping, layouts).encode()
+def write_draft(folder: Path, dataset: str, mapping: Mapping, layouts: list[Layout], names: FeatureNames) -> Path:
+    """Write the draft under a name that no other file has, unless that file is this same draft.
+
+    Only its owner can read it, since a question may quote a cell.
+    """
+    text = _draft(mapping, layouts, names.meanings()).encode()
     for number in count(1):
         path = folder / f"{dataset}-mapping{f'-{number}' if number > 1 else ''}.toml"
         try:
-            with path.open("xb") as file:
+            with open(path, "xb", opener=partial(os.open, mode=0o600)) as file:
                 file.write(text)
         except FileExistsError:
             if not (path.is_file() and path.read_bytes() == text):
@@ -52,26 +76,52 @@ def write_draft(folder: Path, dataset: str, mapping: Mapping, layouts: list[Layo
     return path
 
 
-def _draft(mapping: Mapping, layouts: list[Layout]) -> str:
-    lines = [_INTRODUCTION]
-    lines += [f"{key} = {_toml(value)}" for key, value in mapping if value and key != "files"]
-    if not mapping.timezone:
-        lines.append('# timezone = "Europe/Berlin"  # for dates with no offset')
+def _draft(mapping: Mapping, layouts: list[Layout], features: dict[str, str]) -> str:
+    lines = [_INTRODUCTION, *_comment(f"Roles: {', '.join(ROLES)}"), ""]
+    settings = mapping.model_dump(exclude_defaults=True, exclude={"files"})
+    lines += _settings(settings, _TOP_OPTIONS, layouts)
+
     groups: dict[str, list[Layout]] = {pattern: [] for pattern in mapping.files}
     for layout in layouts:
-        groups.setdefault(mapping.pattern_for(layout.sheet.name) or _pattern(layout, layouts), []).append(layout)
+        pattern = mapping.pattern_for(layout.sheet.name) or _pattern(layout, layouts)
+        groups.setdefault(pattern, []).append(layout)
     for pattern, own in groups.items():
-        rule = own[0].rule if own else mapping.files[pattern]
-        settings = rule.model_dump(exclude_defaults=True, exclude={"columns"})
-        lines += ["", f"[files.{_toml(pattern)}]", *(f"{key} = {_toml(value)}" for key, value in settings.items())]
-        lines += [f"# {key} = {example}" for key, example in _OPTIONS.items() if key not in settings]
-        columns = {name_key(name): f"{_toml(name)} = {_column(column)}" for name, column in rule.columns.items()}
-        for layout in own:
-            for place, name in enumerate(layout.sheet.header):
-                if place in layout.doubts or (name and name_key(name) not in columns):
-                    columns[name_key(name)] = _line(layout, place)
-        lines += ["", f"[files.{_toml(pattern)}.columns]", *columns.values()]
+        lines += _file(pattern, mapping.files.get(pattern, FileRule()), own, features)
     return "\n".join(lines) + "\n"
+
+
+def _file(pattern: str, rule: FileRule, layouts: list[Layout], features: dict[str, str]) -> list[str]:
+    """Return the lines for the sheets that match one pattern."""
+    table = f"files.{_toml(pattern)}"
+    lines = ["", f"[{table}]"]
+    for text in dict.fromkeys(question.text for layout in layouts for question in layout.questions):
+        lines += _comment(f"QUESTION {text}")
+    lines += _settings(rule.model_dump(exclude_defaults=True, exclude={"columns", "names"}), _OPTIONS, layouts)
+
+    names = _stated(rule.names)
+    columns = _stated(rule.columns)
+    for layout in layouts:
+        for name in layout.unknown_names[:_MOST_NAMES]:
+            names.setdefault(name_key(name), _unknown(name, features))
+        for place in sorted(layout.guessed):
+            columns.setdefault(name_key(layout.sheet.header[place]), _guess(layout, place, features))
+    for layout in layouts:
+        names |= _choices(layout, "names", rule.names)
+        columns |= _choices(layout, "columns", rule.columns)
+
+    if names or any(layout.is_long for layout in layouts):
+        lines += ["", f"[{table}.names]", *names.values()]
+    return [*lines, "", f"[{table}.columns]", *columns.values()]
+
+
+def _settings(settings: dict[str, Any], options: dict[str, str], layouts: list[Layout]) -> list[str]:
+    """Return the keys that are set, then an example of each of the others, with those that a question needs first."""
+    needed = {question.key for layout in layouts for question in layout.questions}
+    lines = [f"{key} = {_toml(value)}" for key, value in settings.items()]
+    for key in sorted(options, key=lambda key: key not in needed):
+        if key not in settings:
+            lines.append(f"# {key} = {options[key]}" + ("  # CHECK" if key in needed else ""))
+    return lines
 
 
 def _pattern(layout: Layout, layouts: list[Layout]) -> str:
@@ -84,32 +134,60 @@ def _pattern(layout: Layout, layouts: list[Layout]) -> str:
     return general(layout) if alike else layout.sheet.name
 
 
-def _line(layout: Layout, place: int) -> str:
-    name, column = _toml(layout.sheet.header[place]), layout.columns.get(place)
-    if column and (units := layout.doubts.get(place)):
-        proposal = _column(column.model_copy(update={"unit": units[0]}))
-        return f"{name} = {proposal}  # CHECK: no unit is stated, and the values fit {' or '.join(units)}"
-    if place in layout.unit_columns.values() and not column:
-        return f"# {name} holds another column's units"
-    if not column or not (column.role or column.feature):
-        return f'# {name} = "ignore"  # CHECK: not recognised'
-    rivals = column.role not in (None, "ignore") and len(layout.places(column.role)) > 1
-    return f"{name} = {_column(column)}" + ("  # CHECK: only one column can have this role" if rivals else "")
+def _stated(columns: dict[str, Column]) -> dict[str, str]:
+    return {name_key(name): _entry(name, column) for name, column in columns.items()}
 
 
-def _column(column: Column) -> str:
+def _choices(layout: Layout, section: Section, stated: dict[str, Column]) -> dict[str, str]:
+    """Return the lines for each column or name that is in question. What the mapping said of it is never lost."""
+    said = _stated(stated)
+    lines = {}
+    for (own_section, name), choice in layout.choices.items():
+        if own_section == section:
+            lines[name_key(name)] = _choice(name, choice, said.get(name_key(name)))
+    return lines
+
+
+def _choice(name: str, choice: Choice, said: str | None) -> str:
+    if choice.proposal:
+        return f"{_entry(name, choice.proposal)}  # CHECK: no unit is stated, and only this one fits the values"
+    lines = [f"# {_entry(name, answer)}  # CHECK: choose one" for answer in choice.answers]
+    return "\n".join([said, *lines] if said else lines)
+
+
+def _guess(layout: Layout, place: int, features: dict[str, str]) -> str:
+    name = layout.sheet.header[place]
+    if place in layout.unknown:
+        return _unknown(name, features | ROLE_NAMES)
+    if place in layout.merged:
+        return f"# {_toml(name)} says the same as another column"
+    if place not in layout.columns:
+        return f"# {_toml(name)} holds another column's units"
+    return f"# {_entry(name, layout.columns[place])}  # read so without this line"
+
+
+def _unknown(name: str, meanings: dict[str, str]) -> str:
+    nearest = nearest_meanings(name, meanings)
+    if not nearest:
+        return f"# {_entry(name, IGNORE)}  # CHECK: not recognised"
+    return "\n".join(f"# {_toml(name)} = {_toml(one)}  # CHECK: not recognised, but like this" for one in nearest)
+
+
+def _entry(name: str, column: Column) -> str:
     values = column.model_dump(exclude_defaults=True)
-    bare = set(values) == {"role"} or (set(values) == {"feature"} and column.feature not in ROLES)
-    return _toml(column.role or column.feature if bare else values)
+    is_bare = set(values) == {"role"} or (set(values) == {"feature"} and column.feature not in ROLES)
+    return f"{_toml(name)} = {_toml(column.role or column.feature if is_bare else values)}"
+
+
+def _comment(text: str) -> list[str]:
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return textwrap.wrap(printable, _WIDTH, initial_indent="# ", subsequent_indent="#   ")
 
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):
-        return (
-            "{ "
-            + ", ".join(f"{k if k in Column.model_fields else _toml(k)} = {_toml(v)}" for k, v in value.items())
-            + " }"
-        )
+        pairs = [f"{key if key in Column.model_fields else _toml(key)} = {_toml(one)}" for key, one in value.items()]
+        return f"{{ {', '.join(pairs)} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(_toml, value))}]"
-    return json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

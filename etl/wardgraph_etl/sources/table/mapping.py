@@ -14,10 +14,6 @@ from wardgraph_etl.sources.table.names import ROLES, TIME_UNITS
 from wardgraph_etl.spelling import name_key
 
 
-class NeedsMapping(InputError):
-    """A fault that a line in the mapping mends, so the user gets a draft of one."""
-
-
 def _zone(name: str) -> str:
     zones = {zone.lower(): zone for zone in available_timezones()}
     if name.lower() not in zones:
@@ -52,6 +48,8 @@ def milliseconds(span: str) -> int:
 
 Zone = Annotated[str, AfterValidator(_zone)]
 Encoding = Annotated[str, AfterValidator(_encoding)]
+# What identifies a stay: its id, its patient's, or its patient's with its admission time or with its visit number.
+Key = Literal["stay", "patient", "admission", "visit"]
 Texts = Annotated[list[str], BeforeValidator(_texts)]
 
 
@@ -112,22 +110,28 @@ class FileRule(Settings):
     decimal: Literal[".", ","] | None = None
     time_unit: Annotated[str, AfterValidator(_time_unit)] | None = None
     bin: str | None = None
+    taken_at: str | None = None
+    row_is_stay: bool = False
+    blanks: Texts | None = None
+    icd_version: Literal[9, 10] | None = None
     fill_down: Texts = Field(default_factory=list)
     adds_stays: bool = True
     other_columns: Literal["recognise", "ignore"] = "recognise"
     outcomes: dict[Literal["death", "discharge", "open"], Texts] = Field(default_factory=dict)
     sexes: dict[Literal["female", "male", "unknown"], Texts] = Field(default_factory=dict)
+    races: dict[Literal["white", "black", "asian", "hispanic", "other"], Texts] = Field(default_factory=dict)
+    specimens: dict[Literal["blood", "venous", "urine", "other"], Texts] = Field(default_factory=dict)
     columns: Columns = Field(default_factory=dict)
     names: Columns = Field(default_factory=dict)
     rows: list[Rows] = Field(default_factory=list)
 
-    @field_validator("bin")
+    @field_validator("bin", "taken_at")
     @classmethod
     def _is_a_length(cls, span: str | None) -> str | None:
         milliseconds(span or "0h")
         return span
 
-    @field_validator("outcomes", "sexes")
+    @field_validator("outcomes", "sexes", "races", "specimens")
     @classmethod
     def _one_meaning_each(cls, meanings: dict[str, list[str]]) -> dict[str, list[str]]:
         values = [value for own in meanings.values() for value in {text.lower() for text in own}]
@@ -139,7 +143,8 @@ class FileRule(Settings):
 class Mapping(Settings):
     timezone: Zone | None = None
     encoding: Encoding | None = None
-    key: Literal["stay", "patient"] | None = None
+    key: Key | None = None
+    plain_ids: bool | None = None
     files: dict[str, FileRule] = Field(default_factory=dict)
 
     def pattern_for(self, name: str) -> str | None:
@@ -160,7 +165,7 @@ def read_mapping(
     old = Mapping.model_validate_json(stored) if stored else Mapping()
     values = old.model_dump(exclude_defaults=True)
     if given is not None:
-        values = old.model_dump(include={"timezone", "key"})
+        values = old.model_dump(include={"timezone", "key", "plain_ids"})
         values |= given if isinstance(given, dict) else read_toml(Path(given))
     options = Mapping.checked({"timezone": timezone, "encoding": encoding}, "").model_dump(exclude_defaults=True)
     return Mapping.checked(values | options, given if isinstance(given, Path | str) else "The mapping")

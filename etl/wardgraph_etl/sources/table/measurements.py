@@ -1,121 +1,85 @@
 """Stage a sheet's measurements: each row of a long sheet, and each filled cell of a wide one."""
 
-import logging
+from dataclasses import asdict
 
 import pyarrow as pa
 
-from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.times import DAY
-from wardgraph_etl.catalogue import features_by_name
-from wardgraph_etl.sources.table.cells import first_cell, quoted
-from wardgraph_etl.sources.table.layout import Layout, measured
-from wardgraph_etl.sources.table.mapping import Column, milliseconds
-from wardgraph_etl.sources.table.rows import matches, timed
-from wardgraph_etl.spelling import name_key
-from wardgraph_etl.staging import Staging
+from wardgraph_etl.sources.table.cells import Database, provenance
+from wardgraph_etl.sources.table.layout import Layout
+from wardgraph_etl.sources.table.mapping import milliseconds
+from wardgraph_etl.sources.table.names import BLOOD_PRESSURE, PRESSURE_FEATURES
+from wardgraph_etl.sources.table.readings import Reading, kind_sql
+from wardgraph_etl.sources.table.rows import timed
 
-log = logging.getLogger(__name__)
-
-MOST_NAMES = 100_000
-_IGNORED = "ignored by the mapping"
-
-
-def find_doubts(staging: Staging, layout: Layout) -> None:
-    """Note each column with no unit whose median does not fit its feature's unit, but fits another."""
-    for place, column in layout.columns.items():
-        feature = column.role if column.role in ("height", "weight") else column.feature
-        if feature and not column.unit and not column.leave_out and place not in layout.unit_columns:
-            plain = " AND ".join(f"({rule}) IS NOT TRUE" for rule, _ in _exceptions(staging, layout, place)) or "true"
-            [(median, count)] = staging.db.execute(f"""
-                SELECT median(number(c{place})), count(*) FROM {layout.table}
-                WHERE c{place} IS NOT NULL AND left_out IS NULL AND {plain}
-            """).fetchall()
-            evidence = (count, True) if feature in staging.settled else ()
-            if median is not None and (units := staging.catalogue[feature].likelier_units(median, *evidence)):
-                layout.doubts[place] = units
+_NUMBER = r"(\d+(?:[.,]\d+)?)"
+_PRESSURES = rf"^{_NUMBER} ?/ ?{_NUMBER}(?: ?[(/] ?{_NUMBER} ?\)?)?(?: ?mm ?[Hh]g)?$"
+# `part` is which number of a cell like 128/76 a row takes, from 1.
+_MEANINGS = pa.schema(
+    dict.fromkeys(["name", "code", "unit", "specimen"], pa.string())
+    | dict.fromkeys(["rule", "part"], pa.int32())
+    | dict.fromkeys(["own_item", "own_unit", "own_reason"], pa.string())
+)
 
 
-def stage_measurements(staging: Staging, layout: Layout, relative: bool) -> None:
+def stage_measurements(db: Database, layout: Layout, readings: list[Reading], relative: bool) -> None:
+    """Stage every value of a sheet as its reading says."""
     # A value dated only to the day may have been taken at any time of it.
     width = milliseconds(layout.rule.bin) if layout.rule.bin else f"if(time_is_date, {DAY}, NULL)"
     kind = "VIEW" if len(layout.measures) == 1 else "TABLE"
-    staging.db.execute(f"""
-        CREATE {kind} readings AS
+    db.execute(f"""
+        CREATE {kind} timed_rows AS
         SELECT *, greatest(time + {width}, reported_at + if(reported_at_is_date, {DAY}, 0)) AS known_at
-        FROM {timed(layout, relative, "time", "reported_at")}
+        FROM {timed(layout, layout.table, relative, "time", "reported_at")}
     """)
     if not layout.rule.bin:
-        staging.db.execute(f"""
-            INSERT INTO notes SELECT 'measurements', 'a row dated only to the day, known at its end',
-                {quoted(layout.sheet.name)}, line
-            FROM readings WHERE time_is_date AND left_out IS NULL
-        """)
+        _note(db, layout, "a row dated only to the day, known at its end", "time_is_date")
     for place in layout.measures:
-        column, name = layout.columns[place], layout.sheet.header[place]
-        if column.role == "value":
-            _name_items(staging, layout)
-            rows = f"readings LEFT JOIN long_names ON spelling = {layout.cell('feature')}"
-            unit = f"coalesce(own_unit, {quoted(column.unit)})"
-            _stage_column(staging, layout, place, rows, "own_item", unit, "if(spelling IS NULL, 'no name', own_reason)")
-        elif column.feature or first_cell(staging.db, "readings", f"c{place}", f"number(c{place}) IS NOT NULL"):
-            rows = f"readings WHERE filled(c{place}) IS NOT NULL"
-            item, unit, reason = map(quoted, (column.feature or name, column.unit, column.leave_out))
-            _stage_column(staging, layout, place, rows, item, unit, reason)
-        else:
-            log.warning("%s: the column %r is not recognised and holds no number", layout.sheet.name, name)
-    staging.db.execute(f"DROP {kind} readings")
+        own = [reading for reading in readings if reading.place == place]
+        if own and (place not in layout.unknown or holds_numbers(own)):
+            _stage_column(db, layout, place, own)
+    db.execute(f"DROP {kind} timed_rows")
 
 
-def _stage_column(staging: Staging, layout: Layout, place: int, rows: str, item: str, unit: str, reason: str) -> None:
-    cell, file = f"c{place}", quoted(layout.sheet.name)
-    if place in layout.unit_columns:
-        unit = f"coalesce(filled(c{layout.unit_columns[place]}), {unit})"
-    for rule, column in reversed(_exceptions(staging, layout, place)):
-        item = f"if({rule}, {quoted(column.feature) if column.feature else item}, {item})"
-        unit = f"if({rule}, {quoted(column.unit) if column.feature or column.unit else unit}, {unit})"
-        reason = f"if({rule}, {quoted(column.leave_out)}, {reason})"
-    staging.db.execute(f"""
+def holds_numbers(readings: list[Reading]) -> bool:
+    """Say whether any of these readings has a number."""
+    return any(reading.values for reading in readings)
+
+
+def _stage_column(db: Database, layout: Layout, place: int, readings: list[Reading]) -> None:
+    cell = f"c{place}"
+    db.register("meanings", pa.Table.from_pylist([row for one in readings for row in _meanings(one)], _MEANINGS))
+    same_kind = [f"m.{field} IS NOT DISTINCT FROM {sql}" for field, sql in kind_sql(db, layout, place).items()]
+    is_long = layout.columns[place].role == "value"
+    value = f"number({cell})"
+    if any(reading.feature == BLOOD_PRESSURE for reading in readings):
+        extracted = ", ".join(f"regexp_extract({cell}, '{_PRESSURES}', {part})" for part in (1, 2, 3))
+        value = f"if(part IS NULL, {value}, try_cast(replace([{extracted}][part], ',', '.') AS DOUBLE))"
+    db.execute(f"""
         INSERT INTO measurements BY NAME
-        SELECT stay, patient, {item} AS item, {unit} AS unit, time AS measured_at, known_at, number({cell}) AS value,
-            {file} AS file, line,
+        SELECT stay, patient, own_item AS item, own_unit AS unit, time AS measured_at, known_at, {value} AS value,
+            {provenance(layout.sheet)},
             coalesce(
-                left_out, {reason}, untimed, if(value IS NULL AND filled({cell}) IS NOT NULL, 'not a number', NULL)
+                left_out, own_reason, untimed, if(value IS NULL AND filled({cell}) NOT NULL, 'not a number', NULL)
             ) AS reason
-        FROM {rows}
+        FROM timed_rows JOIN meanings m ON {" AND ".join(same_kind) or "true"}
+        WHERE ({is_long} OR filled({cell}) NOT NULL) AND (coalesce(part, 1) = 1 OR {value} NOT NULL)
     """)
-    staging.db.execute(f"""
-        INSERT INTO notes SELECT 'measurements', 'a bound such as <0.01, taken as its number', {file}, line
-        FROM readings WHERE left({cell}, 1) IN ('<', '>', '≤', '≥') AND left_out IS NULL AND number({cell}) IS NOT NULL
+    db.unregister("meanings")
+    is_a_bound = f"left({cell}, 1) IN ('<', '>', '≤', '≥') AND number({cell}) NOT NULL"
+    _note(db, layout, "a bound such as <0.01, taken as its number", is_a_bound)
+
+
+def _meanings(reading: Reading) -> list[dict[str, object]]:
+    """Return the rows of `meanings` for a reading: one, or one for each number of a blood pressure."""
+    row = asdict(reading.kind) | {"own_unit": reading.unit, "own_reason": reading.reason}
+    if reading.feature == BLOOD_PRESSURE:
+        return [row | {"own_item": item, "part": part} for part, item in enumerate(PRESSURE_FEATURES, start=1)]
+    return [row | {"own_item": reading.feature or reading.name or None}]
+
+
+def _note(db: Database, layout: Layout, note: str, condition: str) -> None:
+    db.execute(f"""
+        INSERT INTO notes SELECT 'measurements', '{note}', {provenance(layout.sheet)}
+        FROM timed_rows WHERE left_out IS NULL AND {condition}
     """)
-
-
-def _exceptions(staging: Staging, layout: Layout, place: int) -> list[tuple[str, Column]]:
-    """The rules under which a column means something else, each as a condition in SQL."""
-    return [
-        (matches(staging.db, layout, rows), column)
-        for rows in layout.rule.rows
-        for name, column in rows.columns.items()
-        if layout.place_of(name) == place
-    ]
-
-
-def _name_items(staging: Staging, layout: Layout) -> None:
-    """Register `long_names`: the item, unit and reason that go with each spelling in the feature column."""
-    cell = layout.cell("feature")
-    found = staging.db.execute(f"SELECT DISTINCT {cell} FROM {layout.table} LIMIT {MOST_NAMES + 1}").fetchall()
-    if len(found) > MOST_NAMES:
-        raise InputError(f"{layout.sheet.name} is over the limit of {MOST_NAMES:,} different feature names.")
-    features = features_by_name(staging.catalogue)
-    stated = {name_key(name): column for name, column in layout.rule.names.items()}
-    rows = []
-    for name in [name for (name,) in found if name]:
-        column = stated.get(name_key(name)) or stated.get(name_key(name.removesuffix(".0"))) or Column()
-        if column.role in ("height", "weight"):
-            column = Column(feature=column.role, unit=column.unit)
-        column = measured(name, column, features, staging.catalogue)
-        reason = _IGNORED if column.role == "ignore" else column.leave_out
-        rows.append(
-            {"spelling": name, "own_item": column.feature or name, "own_unit": column.unit, "own_reason": reason}
-        )
-    schema = pa.schema(dict.fromkeys(["spelling", "own_item", "own_unit", "own_reason"], pa.string()))
-    staging.db.register("long_names", pa.Table.from_pylist(rows, schema))

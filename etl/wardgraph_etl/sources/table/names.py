@@ -1,63 +1,157 @@
-"""The ordinary names of columns, units of time, outcomes and sexes."""
+"""The ordinary names of columns, and the ordinary words in cells."""
 
 import re
 import unicodedata
 from pathlib import Path
+from typing import NamedTuple
 
-from wardgraph_etl.catalogue import Feature
+from wardgraph_etl.catalogue import Catalogue, Feature, features_by_name
 from wardgraph_etl.settings_file import read_toml
 from wardgraph_etl.spelling import name_key
 
 _WORDS = read_toml(Path(__file__).with_name("names.toml"))
 
-ROLES: list[str] = list(_WORDS["roles"])
-ROLE_NAMES = {name_key(name): role for role, names in _WORDS["roles"].items() for name in (role, *names)}
-VAGUE_NAMES = {name_key(name): role for role, names in _WORDS["vague"].items() for name in names}
-TIME_UNITS: dict[str, float] = {name: unit["ms"] for unit in _WORDS["time_units"] for name in unit["names"]}
-OUTCOMES: dict[str, list[str]] = _WORDS["outcomes"]
-CENSUS_WORDS: list[str] = _WORDS["census"]["alive"]
-SEXES: dict[str, list[str]] = _WORDS["sexes"]
 
+def _by_name(roles: dict[str, list[str]]) -> dict[str, str]:
+    return {name_key(name): role for role, names in roles.items() for name in names}
+
+
+class Differential(NamedTuple):
+    """The two features that a bare name of a white cell may be."""
+
+    share: str
+    absolute: str
+
+
+class Meaning(NamedTuple):
+    """The role or feature that a name gives, and the unit that follows it, if one does."""
+
+    what: str
+    unit: str | None = None
+
+
+ROLES: list[str] = list(_WORDS["roles"])
+ROLE_NAMES = _by_name({role: [role, *names] for role, names in _WORDS["roles"].items()})
+VAGUE_NAMES = _by_name(_WORDS["vague"])
+UNIT_TIME_NAMES = _by_name(_WORDS["unit_times"])
+TIME_UNITS: dict[str, float] = {name: unit["ms"] for unit in _WORDS["time_units"] for name in unit["names"]}
+AGE_UNITS: dict[str, float] = {name: unit["per_year"] for unit in _WORDS["age_units"] for name in unit["names"]}
+SENTINELS: list[float] = _WORDS["sentinels"]
+YES: list[str] = _WORDS["flags"]["yes"]
+NO: list[str] = _WORDS["flags"]["no"]
+OUTCOMES: dict[str, list[str]] = _WORDS["outcomes"]
+SEXES: dict[str, list[str]] = _WORDS["sexes"]
+STATUSES: dict[str, list[str]] = _WORDS["statuses"]
+BY_SPECIMEN: dict[str, dict[str, str]] = _WORDS["by_specimen"]
+DIFFERENTIALS = {
+    name_key(name): Differential(cell["share"], cell["count"])
+    for cell in _WORDS["differential"]
+    for name in cell["names"]
+}
+
+# Not a feature of the catalogue, but a cell that holds two or three of them.
+BLOOD_PRESSURE = "blood_pressure"
+PRESSURE_FEATURES: list[str] = _WORDS["blood_pressure"]["features"]
+_PRESSURE = Feature(id=BLOOD_PRESSURE, name="Blood pressure", unit="mmHg", conversions={"kPa": 1.0})
+
+LOINC_CODE = re.compile(r"(?:.*loinc(?:\.org)?[|:/ ]*)?(\d{1,7}-\d)", re.IGNORECASE)
 _BRACKETS = re.compile(r"(.+?) ?[(\[](.+)[)\]]")
 _ELAPSED = re.compile(r"(second|minute|hour|day)s?(?:(?:since|from|after)(?:icu)?(?:admission|admit))?")
+_GAP = re.compile(r"[ _,.]+|(?<=[a-z])(?=[A-Z])")
+_ENDINGS = {"age": list(AGE_UNITS), "height": ["cm", "m", "in", "inches"], "weight": ["kg", "lb", "lbs", "g"]}
+_TIME_ENDINGS = [*TIME_UNITS, "utc"]
+
+
+def header_is(kind: str, header: str) -> bool:
+    """Say whether a header matches one of the patterns under `headers` in names.toml."""
+    return bool(re.search(_WORDS["headers"][kind], name_key(header)))
+
+
+def specimen_kind(text: str) -> str | None:
+    """Return "blood", "venous", "urine" or "other", or None if the words are not known."""
+    for kind, pattern in _WORDS["specimens"].items():
+        if re.search(rf"(?<![a-z])(?:{pattern})(?![a-z])", text.lower()):
+            return str(kind)
+    return None
 
 
 def name_and_unit(text: str) -> tuple[str, str | None]:
+    """Split `Creatinine (umol/L)` at its brackets."""
     match = _BRACKETS.fullmatch(unicodedata.normalize("NFKC", text))
     return (match[1], match[2].strip()) if match else (text, None)
 
 
-def recognise_role(text: str) -> tuple[str, str | None] | None:
-    """The role and unit in `Stay ID`, `Time (h)`, `weight_kg` or `hours_since_admission`."""
-    if role := ROLE_NAMES.get(name_key(text)):
-        return role, None
+def recognise_role(text: str) -> Meaning | None:
+    """Find the role and unit in `Stay ID`, `Time (h)`, `weight_kg`, `hours_since_admission` or `dx2`."""
+    key = name_key(text)
+    if role := ROLE_NAMES.get(key):
+        return Meaning(role)
+    if ROLE_NAMES.get(key.rstrip("0123456789")) == "diagnosis":
+        return Meaning("diagnosis")
     name, unit = name_and_unit(text)
     if role := ROLE_NAMES.get(name_key(name)):
-        return role, unit
-    if elapsed := _ELAPSED.fullmatch(name_key(text)):
-        return "time", elapsed[1]
-    for name, unit in _endings(text):
-        role = ROLE_NAMES.get(name_key(name))
-        if role and unit.lower() in (*TIME_UNITS, *_WORDS["endings"]):
-            return role, unit
+        return Meaning(role, unit)
+    if elapsed := _ELAPSED.fullmatch(key):
+        return Meaning("time", elapsed[1])
+    for name, ending in _endings(text):
+        role = ROLE_NAMES.get(name_key(name), "")
+        is_a_time = role in ("time", "date") or role.endswith("_at")
+        if ending.lower() in (_TIME_ENDINGS if is_a_time else _ENDINGS.get(role, [])):
+            return Meaning(role, ending)
     return None
 
 
-def recognise_feature(text: str, features: dict[str, Feature]) -> tuple[Feature, str | None] | None:
-    """The feature and unit in `Creatinine`, `Creatinine (umol/L)` or `creatinine_umol_l`."""
-    name, unit = name_and_unit(text)
-    bracketed = features.get(name_key(name)) if unit else None
-    if bracketed and unit and bracketed.conversion(unit):
-        return bracketed, unit
-    for name, ending in _endings(text):
-        if feature := features.get(name_key(name)):
+class FeatureNames:
+    """Finds the features of a catalogue by their names and LOINC codes."""
+
+    def __init__(self, catalogue: Catalogue) -> None:
+        self.catalogue = catalogue
+        pressures = dict.fromkeys(map(name_key, _WORDS["blood_pressure"]["names"]), _PRESSURE)
+        self._by_name = pressures | features_by_name(catalogue)
+        self._by_code = {name: _PRESSURE for name in _WORDS["blood_pressure"]["names"]}
+        for feature in catalogue.values():
+            self._by_code |= dict.fromkeys(filter(None, [feature.loinc, *feature.ids.get("loinc", [])]), feature)
+
+    def by_code(self, text: str) -> str | None:
+        """Return the feature that has this LOINC code."""
+        match = LOINC_CODE.fullmatch(text)
+        feature = self._by_code.get(match[1]) if match else None
+        return feature.id if feature else None
+
+    def recognise(self, text: str) -> Meaning | None:
+        """Find the feature and unit in `Creatinine`, `Creatinine (umol/L)`, `creatinine_umol_l` or `2160-0`."""
+        name, unit = name_and_unit(text)
+        if coded := self.by_code(name):
+            return Meaning(coded, unit)
+        bracketed = self._by_name.get(name_key(name)) if unit else None
+        if bracketed and unit and bracketed.conversion(unit):
+            return Meaning(bracketed.id, unit)
+        if ended := self._with_an_ending(text):
+            return ended
+        if feature := self._by_name.get(name_key(text)):
+            return Meaning(feature.id, unit if unit and feature.conversion(unit) else None)
+        if bracketed and name_key(unit or "") not in _WORDS["statistics"]:
+            return Meaning(bracketed.id, unit)
+        return None
+
+    def _with_an_ending(self, text: str) -> Meaning | None:
+        for name, ending in _endings(text):
+            feature = self._by_name.get(name_key(name))
+            if not feature or ending.lower() in _WORDS["statistics"] or not name_key(ending):
+                continue
             for spelling in (feature.unit, *feature.conversions):
-                if name_key(spelling) == name_key(ending) != "":
-                    return feature, spelling
-    if feature := features.get(name_key(text)):
-        return feature, unit if unit and feature.conversion(unit) else None
-    return (bracketed, unit) if bracketed else None
+                if name_key(spelling) == name_key(ending):
+                    return Meaning(feature.id, spelling)
+            for spelling in (ending.replace("_", "/"), ending.replace("_", "")):
+                if feature.conversion(spelling):
+                    return Meaning(feature.id, spelling)
+        return None
+
+    def meanings(self) -> dict[str, str]:
+        """Return every feature's id under the key of each of its names, for suggestions."""
+        return {key: feature.id for key, feature in self._by_name.items()}
 
 
 def _endings(text: str) -> list[tuple[str, str]]:
-    return [(text[: gap.start()], text[gap.end() :]) for gap in re.finditer(r"[ _,]+", text[:200])]
+    """Return each way to split a name into a start and an ending, at a space or a capital letter."""
+    return [(text[: gap.start()], text[gap.end() :]) for gap in _GAP.finditer(text[:200])]

@@ -2,7 +2,6 @@
 
 from wardgraph_etl.sources.table.cells import Database, first_cell
 from wardgraph_etl.sources.table.layout import Layout
-from wardgraph_etl.sources.table.mapping import NeedsMapping
 
 _BOUND = r"^(?:[<>]=?|[≤≥]) ?"
 _POINT = r"[-+]?(?:\d*|[1-9]\d{0,2}(?:[, ]\d{3})+)(?:\.\d*)?(?:[eE][-+]?\d+)?"
@@ -56,8 +55,9 @@ def _decimal_mark(db: Database, layout: Layout) -> str:
     if layout.sheet.separator and (commas or (semicolons and not points)):
         doubtful.append("contains(cell, '.')")
     for line, cell in first_cell(db, read, "cell", f"p <> c AND ({' OR '.join(doubtful) or 'false'})"):
-        raise NeedsMapping(
-            f"{layout.sheet.name}, line {line}: {cell!r} could have decimals or thousands. "
-            'Give the decimal mark: decimal = "." or decimal = ",".'
+        layout.ask(
+            f"{layout.sheet.where(line)}: {cell!r} could have decimals or thousands. "
+            'Give the decimal mark: decimal = "." or decimal = ",".',
+            key="decimal",
         )
     return "," if commas and not points else "."

@@ -1,49 +1,101 @@
 """Say whose each row is, which rows are left out, and when each of the others happened."""
 
 from wardgraph_cypher.errors import InputError
-from wardgraph_etl.sources.table.cells import Database, copy_cells, first_cell, listed, quoted
+from wardgraph_etl.sources.table.cells import Database, copy_cells, file_number, first_cell, listed, quoted
 from wardgraph_etl.sources.table.layout import Layout
-from wardgraph_etl.sources.table.mapping import Rows
+from wardgraph_etl.sources.table.mapping import Key, Mapping, Rows
 from wardgraph_etl.sources.table.moments import time_cell
-from wardgraph_etl.staging import RELATIVE_ORIGIN
+from wardgraph_etl.staging import BY_THE_MAPPING, RELATIVE_ORIGIN
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
-def read_rows(db: Database, layout: Layout, key: str) -> None:
-    """Create the layout's table: its cells, with `stay`, `patient` and the reason why a row is `left_out`."""
-    cells = f"{layout.table}_cells"
-    copy_cells(db, layout.sheet, cells)
+def read_cells(db: Database, layout: Layout) -> None:
+    """Create the layout's table of cells, with the blanks that the mapping fills in or names."""
+    copy_cells(db, layout.sheet, layout.cells)
     if layout.units_row:
-        db.execute(f"DELETE FROM {cells} WHERE line = (SELECT min(line) FROM {cells})")
+        first_lines = f"SELECT min(line) FROM {layout.cells} GROUP BY {file_number()}"
+        db.execute(f"DELETE FROM {layout.cells} WHERE line IN ({first_lines})")
     for place in map(layout.place_of, layout.rule.fill_down):
-        db.execute(f"""
-            CREATE OR REPLACE TABLE {cells} AS
-            SELECT * REPLACE (last_value(c{place} IGNORE NULLS) OVER (ORDER BY line) AS c{place}) FROM {cells}
-        """)
-    own, patient = (f"whole(filled({layout.cell(role)}))" for role in ("stay", "patient"))
-    stay = patient if key == "patient" and not layout.has("stay") else own
-    owner = own if layout.has("stay") else patient
-    reasons = "".join(
-        f"WHEN {matches(db, layout, rows)} THEN {quoted(rows.leave_out)} "
+        above = f"last_value(c{place} IGNORE NULLS) OVER (PARTITION BY {file_number()} ORDER BY line)"
+        db.execute(f"CREATE OR REPLACE TABLE {layout.cells} AS SELECT * REPLACE ({above} AS c{place}) FROM {layout.cells}")
+    if layout.rule.blanks:
+        blanks = listed(words(db, layout.rule.blanks))
+        roles = ("age", "height", "weight", "born_at", "ended_at", "died_at")
+        for place in layout.measures + [place for role in roles for place in layout.places(role)]:
+            db.execute(f"UPDATE {layout.cells} SET c{place} = NULL WHERE list_contains({blanks}, word(c{place}))")
+
+
+def id_cell(cell: str, mapping: Mapping) -> str:
+    """Return SQL for the id in a cell."""
+    text = f"whole(filled({cell}))"
+    return plain_id(text) if mapping.plain_ids else text
+
+
+def plain_id(text: str) -> str:
+    """Return SQL for an id in capitals, and with no zeros before it."""
+    return rf"upper(regexp_replace({text}, '^0+(.)', '\1'))"
+
+
+def names_stays(layout: Layout, key: Key) -> bool:
+    """Say whether each row of a sheet names a stay, and not only a patient."""
+    if key == "admission":
+        return layout.has("admitted_at")
+    return layout.has("stay") or key == "patient"
+
+
+def define_rows(db: Database, layout: Layout, mapping: Mapping, has_moments: bool = False) -> None:
+    """Create the layout's view: its cells, with `stay`, `patient` and the reason why a row is `left_out`.
+
+    A stay that is known by its admission time has its id only once the sheet `has_moments`.
+    """
+    own = id_cell(layout.cell("stay"), mapping)
+    patient = id_cell(layout.cell("patient"), mapping)
+    stay = own
+    source = layout.cells
+    if mapping.key == "patient" and not layout.has("stay"):
+        stay = patient
+    elif mapping.key == "visit":
+        stay = f"{patient} || '-' || {own}"
+    elif mapping.key == "admission":
+        stay = "NULL::TEXT"
+        if has_moments:
+            stay = f"{patient} || '-' || strftime(epoch_ms(instant), '%Y%m%dT%H%M')"
+            admissions = f"SELECT text, instant FROM {layout.table}_moments WHERE role = 'admitted_at'"
+            source += f" LEFT JOIN ({admissions}) ON text = {time_cell(layout, 'admitted_at')}"
+
+    reasons = [
+        f"WHEN {matches(db, layout, rows)} THEN {quoted(chosen_reason(rows.leave_out))}"
         for rows in layout.rule.rows
         if rows.leave_out
-    )
+    ]
+    if layout.has("stay", "patient"):
+        owner = own if layout.has("stay") else patient
+        reasons.append(f"WHEN coalesce({own}, {patient}) IS NULL THEN 'no stay id'")
+        reasons.append(f"WHEN rtrim(lower({owner}), ':') IN {_TOTALS} THEN 'a row of totals'")
+    left_out = f"CASE {' '.join(reasons)} END" if reasons else "NULL::TEXT"
     db.execute(f"""
-        CREATE VIEW {layout.table} AS
-        SELECT *, {stay} AS stay, {patient} AS patient, CASE {reasons}
-            WHEN coalesce({own}, {patient}) IS NULL THEN 'no stay id'
-            WHEN rtrim(lower({owner}), ':') IN {_TOTALS} THEN 'a row of totals'
-        END AS left_out
-        FROM {cells}
+        CREATE OR REPLACE VIEW {layout.table} AS
+        SELECT {layout.cells}.*, {stay} AS stay, {patient} AS patient, {left_out} AS left_out FROM {source}
     """)
-    for column in ("stay", "patient"):
-        rounded = rf"regexp_full_match({column}, '\d(\.\d+)?[eE]\+\d+') AND left_out IS NULL"
-        for line, text in first_cell(db, layout.table, column, rounded):
+
+
+def refuse_rounded_ids(db: Database, layout: Layout) -> None:
+    """An id like 1.23457E+11 has lost digits, so several patients may share it."""
+    for role in ("stay", "patient"):
+        cell = f"whole({layout.cell(role)})"
+        rounded = rf"regexp_full_match({cell}, '\d(\.\d+)?[eE]\+\d+') AND left_out IS NULL"
+        if layout.places(role) and (found := first_cell(db, layout.table, cell, rounded)):
+            [(line, text)] = found
             raise InputError(
-                f"{layout.sheet.name}, line {line}: a spreadsheet has rounded the id {text!r}. "
+                f"{layout.sheet.where(line)}: a spreadsheet has rounded the id {text!r}. "
                 "Export it again with the ids as text."
             )
+
+
+def chosen_reason(reason: str | None) -> str | None:
+    """Mark a reason as one that the user chose, so that its rows do not count as lost."""
+    return f"{BY_THE_MAPPING}: {reason}" if reason else None
 
 
 def matches(db: Database, layout: Layout, rows: Rows) -> str:
@@ -69,15 +121,29 @@ def words(db: Database, values: list[str]) -> list[str]:
     return [word for (word,) in db.execute("SELECT word(tidy(v)) FROM unnest(?::TEXT[]) t(v)", [values]).fetchall()]
 
 
-def timed(layout: Layout, relative: bool, *roles: str) -> str:
-    """The layout's rows in SQL, with a column of epoch milliseconds for each role, `<role>_is_date` and `untimed`."""
+def commonest_cells(db: Database, layout: Layout, cell: str, condition: str = "true", most: int = 30) -> list[str]:
+    """Return the different texts of a cell in the rows that are read and meet a condition, commonest first."""
+    found = db.execute(f"""
+        SELECT left({cell}, 80) AS text FROM {layout.table}
+        WHERE left_out IS NULL AND filled({cell}) IS NOT NULL AND ({condition})
+        GROUP BY ALL ORDER BY count(*) DESC, min(line) LIMIT {most}
+    """).fetchall()
+    return [text for (text,) in found]
+
+
+def timed(layout: Layout, rows: str, relative: bool, *roles: str) -> str:
+    """Return SQL for a view of the layout's rows with, for each role, its epoch milliseconds and `<role>_is_date`.
+
+    `untimed` is the reason why a row's time cannot be told.
+    """
     origin = str(RELATIVE_ORIGIN) if relative else "a.admitted_at"
-    columns, joins, faults = [], [], []
+    columns = []
+    joins = []
+    faults = []
     for role in roles:
         moment = f"m_{role}"
-        columns.append(
-            f"coalesce({moment}.instant, {origin} + {moment}.elapsed) AS {role}, {moment}.date_only AS {role}_is_date"
-        )
+        columns.append(f"coalesce({moment}.instant, {origin} + {moment}.elapsed) AS {role}")
+        columns.append(f"{moment}.date_only AS {role}_is_date")
         joins.append(
             f"LEFT JOIN (FROM {layout.table}_moments WHERE role = '{role}') {moment} "
             f"ON {moment}.text = {time_cell(layout, role)}"
@@ -88,5 +154,5 @@ def timed(layout: Layout, relative: bool, *roles: str) -> str:
                 THEN 'its time falls in a change of the clocks'""")
     return f"""(
         SELECT r.*, {", ".join(columns)}, CASE {"".join(faults)} END AS untimed
-        FROM {layout.table} r LEFT JOIN admissions a USING (stay) {" ".join(joins)}
+        FROM {rows} r LEFT JOIN admissions a USING (stay) {" ".join(joins)}
     )"""

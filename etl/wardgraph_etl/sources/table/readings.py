@@ -1,0 +1,241 @@
+"""Decide the feature and unit of each kind of value in a sheet, from its name, code, unit and specimen."""
+
+from dataclasses import dataclass, replace
+
+from wardgraph_cypher.errors import InputError
+from wardgraph_etl.catalogue import read_catalogue
+from wardgraph_etl.sources.table.cells import Database, quoted
+from wardgraph_etl.sources.table.guessing import measured
+from wardgraph_etl.sources.table.layout import IGNORE, Choice, Layout, Section
+from wardgraph_etl.sources.table.mapping import Column
+from wardgraph_etl.sources.table.names import (
+    BY_SPECIMEN,
+    DIFFERENTIALS,
+    LOINC_CODE,
+    FeatureNames,
+    name_and_unit,
+    specimen_kind,
+)
+from wardgraph_etl.sources.table.rows import chosen_reason, matches
+from wardgraph_etl.spelling import name_key
+from wardgraph_etl.staging import BY_THE_MAPPING
+
+MOST_NAMES = 100_000
+NOT_BLOOD = "not measured in blood"
+_MOST_NAMED = 15
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What sets some of a column's values apart: the cells beside them, and the mapping's `rule` for their rows."""
+
+    name: str | None = None
+    code: str | None = None
+    unit: str | None = None
+    specimen: str | None = None
+    rule: int | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the values of one kind in one column are staged, with their median and how many there are.
+
+    `name` is the column's, or the one that the rows have in a long sheet. `stated` is what the mapping says of it.
+    """
+
+    place: int
+    kind: Kind
+    section: Section
+    name: str
+    stated: Column
+    feature: str | None
+    unit: str | None
+    reason: str | None
+    median: float | None
+    values: int
+    stays: int
+    by_code: bool = False
+
+
+def kind_sql(db: Database, layout: Layout, place: int) -> dict[str, str]:
+    """Return SQL for each field of `Kind` that can differ between the rows of a column."""
+    fields = {}
+    if layout.columns[place].role == "value":
+        fields["name"] = layout.cell("feature")
+        if layout.has("code"):
+            fields["code"] = f"filled({layout.cell('code')})"
+    if place in layout.unit_columns:
+        fields["unit"] = f"filled(c{layout.unit_columns[place]})"
+    if layout.has("specimen"):
+        fields["specimen"] = f"filled({layout.cell('specimen')})"
+    cases = [
+        f"WHEN {matches(db, layout, rows)} THEN {number}"
+        for number, rows in enumerate(layout.rule.rows)
+        if place in map(layout.place_of, rows.columns)
+    ]
+    if cases:
+        fields["rule"] = f"CASE {' '.join(cases)} END"
+    return fields
+
+
+def find_readings(db: Database, layout: Layout, names: FeatureNames) -> list[Reading]:
+    """Return a reading for each kind of value in the sheet, and ask about codes and specimens that are in doubt."""
+    if len(targets := layout.places("value") or layout.features) == 1 and layout.has("unit"):
+        layout.unit_columns[targets[0]] = layout.places("unit")[0]
+    stated_names = {name_key(name): column for name, column in layout.rule.names.items()}
+    readings = []
+    for place in layout.measures:
+        for kind, median, values, stays in _survey(db, layout, place):
+            reading = Reading(place, kind, "columns", "", Column(), None, None, None, median, values, stays)
+            if layout.columns[place].role == "value":
+                reading = _read_name(layout, reading, stated_names, names)
+            else:
+                reading = _read_column(layout, reading)
+            reading = _follow_rule(layout, reading)
+            reading = _tell_count_from_share(reading, names)
+            readings.append(_follow_specimen(layout, reading))
+
+    _ask_about_specimens(layout, readings)
+    _ask_about_codes(layout, readings)
+    unknown = [reading for reading in readings if reading.section == "names" and not reading.feature]
+    unknown.sort(key=lambda reading: -reading.values)
+    layout.unknown_names = list(dict.fromkeys(reading.name for reading in unknown if not reading.reason))
+    return readings
+
+
+def _survey(db: Database, layout: Layout, place: int) -> list[tuple[Kind, float | None, int, int]]:
+    """Return each kind of value in a column, with its median, its count, and the number of stays that have it."""
+    fields = kind_sql(db, layout, place)
+    is_long = layout.columns[place].role == "value"
+    found = db.execute(f"""
+        SELECT {", ".join(fields.get(name, "NULL") for name in Kind.__dataclass_fields__)},
+            approx_quantile(read, 0.5), count(read), count(DISTINCT coalesce(stay, patient)) FILTER (read NOT NULL)
+        FROM (
+            SELECT *, CASE WHEN left_out IS NULL THEN number(c{place}) END AS read
+            FROM {layout.table} WHERE {is_long} OR c{place} NOT NULL
+        )
+        GROUP BY 1, 2, 3, 4, 5 ORDER BY min(line) LIMIT {MOST_NAMES + 1}
+    """).fetchall()
+    if len(found) > MOST_NAMES:
+        raise InputError(f"{layout.sheet.name} is over the limit of {MOST_NAMES:,} different feature names and units.")
+    return [(Kind(*row[:5]), *row[5:]) for row in found]
+
+
+def _read_column(layout: Layout, reading: Reading) -> Reading:
+    column = layout.columns[reading.place]
+    name = layout.sheet.header[reading.place]
+    stated = {name_key(key): value for key, value in layout.rule.columns.items()}.get(name_key(name), Column())
+    unit = reading.kind.unit or column.unit
+    reason = chosen_reason(column.leave_out)
+    return replace(reading, name=name, stated=stated, feature=column.feature, unit=unit, reason=reason)
+
+
+def _read_name(layout: Layout, reading: Reading, stated_names: dict[str, Column], names: FeatureNames) -> Reading:
+    """Read a row of a long sheet by what the mapping says of its code or name, else by its code, else by its name."""
+    kind = reading.kind
+    spellings = [spelling for spelling in (kind.code, kind.name) if spelling]
+    if not spellings:
+        return replace(reading, section="names", unit=kind.unit, reason="no name")
+
+    keys = [name_key(spelling.removesuffix(".0")) for spelling in spellings] + list(map(name_key, spellings))
+    stated = next((stated_names[key] for key in keys if key in stated_names), Column())
+    if stated.role in ("height", "weight"):
+        stated = Column(feature=stated.role, unit=stated.unit)
+    name = spellings[-1]
+    column = measured(name, stated, names)
+    coded = None if stated.feature else names.by_code(spellings[0])
+    return replace(
+        reading,
+        section="names",
+        name=name,
+        stated=stated,
+        feature=coded or column.feature,
+        unit=kind.unit or column.unit or layout.columns[reading.place].unit,
+        reason=BY_THE_MAPPING if stated.role == "ignore" else chosen_reason(stated.leave_out),
+        by_code=coded is not None,
+    )
+
+
+def _follow_rule(layout: Layout, reading: Reading) -> Reading:
+    """Apply the mapping's rule for the rows in which a column means something else."""
+    if reading.kind.rule is None:
+        return reading
+    columns = layout.rule.rows[reading.kind.rule].columns
+    stated = next(column for name, column in columns.items() if layout.place_of(name) == reading.place)
+    unit = stated.unit if stated.feature or stated.unit else reading.unit
+    feature = stated.feature or reading.feature
+    return replace(reading, stated=stated, feature=feature, unit=unit, reason=chosen_reason(stated.leave_out))
+
+
+def _tell_count_from_share(reading: Reading, names: FeatureNames) -> Reading:
+    """A name such as `Neutrophils` leaves it to the unit to say which it is."""
+    twins = DIFFERENTIALS.get(name_key(name_and_unit(reading.name)[0]))
+    if twins and reading.unit and not reading.stated.feature and not reading.by_code:
+        for feature in twins:
+            if names.catalogue[feature].conversion(reading.unit):
+                return replace(reading, feature=feature)
+    return reading
+
+
+def _follow_specimen(layout: Layout, reading: Reading) -> Reading:
+    """The shipped features are of blood, except those of urine. One that the user added may be of anything."""
+    specimen = _specimen(layout, reading)
+    if reading.reason or not is_of_blood(reading):
+        return reading
+    if feature := BY_SPECIMEN.get(specimen or "", {}).get(str(reading.feature)):
+        return replace(reading, feature=feature)
+    return replace(reading, reason=NOT_BLOOD) if specimen in ("urine", "other") else reading
+
+
+def is_of_blood(reading: Reading) -> bool:
+    """Say whether a reading's feature is one that must not come from urine or another fluid."""
+    return reading.feature in read_catalogue() and not str(reading.feature).startswith("urine")
+
+
+def _specimen(layout: Layout, reading: Reading) -> str | None:
+    text = reading.kind.specimen
+    if text is None:
+        return "blood"
+    for kind, texts in layout.rule.specimens.items():
+        if name_key(text) in map(name_key, texts):
+            return kind
+    return specimen_kind(text)
+
+
+def _ask_about_specimens(layout: Layout, readings: list[Reading]) -> None:
+    read = [reading for reading in readings if reading.values and not reading.reason and is_of_blood(reading)]
+    unknown = dict.fromkeys(reading.kind.specimen for reading in read if _specimen(layout, reading) is None)
+    if unknown:
+        layout.ask(
+            f"{layout.sheet.name}: what is the specimen where {layout.header('specimen')!r} holds "
+            f"{', '.join(map(repr, list(unknown)[:_MOST_NAMED]))}? List each under blood, venous, urine or other in "
+            '`specimens`, or set the column to "ignore".',
+            layout.places("specimen"),
+            "specimens",
+        )
+
+
+def _ask_about_codes(layout: Layout, readings: list[Reading]) -> None:
+    """Ask about a known name with a LOINC code that the catalogue lacks. It may be that test in another fluid."""
+    for reading in readings:
+        code = reading.kind.code
+        is_read_by_name = reading.feature and not (reading.by_code or reading.stated.feature or reading.reason)
+        if is_read_by_name and reading.values and code and LOINC_CODE.fullmatch(code) and not reading.kind.specimen:
+            layout.ask(
+                f"{layout.sheet.name}: {reading.name!r} has the code {code}, which is not one of {reading.feature}. "
+                f'Under `names`, set the code to "{reading.feature}" if it is that test, or to "ignore".'
+            )
+            layout.choices["names", code] = Choice([Column(feature=reading.feature), IGNORE])
+
+
+def rows_of(db: Database, layout: Layout, readings: list[Reading]) -> str:
+    """Return SQL for whether a row holds a value of any of these readings."""
+    conditions = []
+    for place in sorted({reading.place for reading in readings}):
+        condition = f"c{place} NOT NULL"
+        for field in {"name", "code"}.intersection(kind_sql(db, layout, place)):
+            texts = {getattr(reading.kind, field) or "" for reading in readings if reading.place == place}
+            cell = kind_sql(db, layout, place)[field]
+            condition += f" AND coalesce({cell}, '') IN ({', '.join(map(quoted, sorted(texts)))})"
+        conditions.append(f"({condition})")
+    return f"({' OR '.join(conditions) or 'false'})"
