@@ -1,16 +1,18 @@
 """Load anyone's own tables."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from wardgraph_cypher.graph import Graph
-from wardgraph_cypher.keys import check_name, key_prefix
+from wardgraph_cypher.keys import check_name
 from wardgraph_etl.account import Account
 from wardgraph_etl.catalogue import Catalogue, read_catalogue
 from wardgraph_etl.datasets import read_datasets
 from wardgraph_etl.loading import load
 from wardgraph_etl.sources.table import Tables, read_mapping, table
+from wardgraph_etl.sources.table.stored import find_stored_stays
 from wardgraph_etl.staging import Source
 
 
@@ -49,11 +51,7 @@ def table_source(
     """A live feed may add to a dataset of any source."""
     check_name("dataset", dataset)
     existing = read_datasets(graph).get(dataset)
-
-    def admissions(stays: list[str]) -> dict[str, int]:
-        rows = graph.read("stays/stored", prefix=key_prefix(dataset), stays=stays)
-        return {row["stay"]: row["admitted_at"] for row in rows}
-
+    admissions = partial(find_stored_stays, graph, dataset)
     rules = read_mapping(mapping, existing.mapping if existing else None, timezone, encoding)
     if not existing:
         return table(tables, dataset, rules, catalogue, feed=feed)

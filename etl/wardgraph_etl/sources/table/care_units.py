@@ -43,10 +43,11 @@ def stage_units(db: Database, layout: Layout, relative: bool) -> None:
         ),
         moves AS (
             FROM sightings
-            WINDOW stay_in_order AS (PARTITION BY stay, reason ORDER BY seen_at, first_line)
-            QUALIFY {has_own_times} OR (unit, bed) IS DISTINCT FROM (lag(unit) OVER stay_in_order, lag(bed) OVER stay_in_order)
+            WINDOW in_order AS (PARTITION BY stay, reason ORDER BY seen_at, first_line)
+            QUALIFY {has_own_times} OR (unit, bed) IS DISTINCT FROM (lag(unit) OVER in_order, lag(bed) OVER in_order)
         )
-        SELECT stay, unit, bed, seen_at AS entered_at, reason, {provenance(layout.sheet, "first_line")},
-            coalesce(unit_left_at, lead(seen_at) OVER (PARTITION BY stay, reason ORDER BY seen_at, first_line)) AS left_at
+        SELECT stay, unit, bed, seen_at AS entered_at, coalesce(unit_left_at, lead(seen_at) OVER in_order) AS left_at,
+            reason, {provenance(layout.sheet, "first_line")}
         FROM moves
+        WINDOW in_order AS (PARTITION BY stay, reason ORDER BY seen_at, first_line)
     """)

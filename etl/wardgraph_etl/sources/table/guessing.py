@@ -92,9 +92,9 @@ def _read_vague_names(layout: Layout, names: FeatureNames) -> None:
     """A name such as `id` or `label` takes a role only if no other column has it."""
     for place in layout.unknown:
         role = VAGUE_NAMES.get(name_key(layout.sheet.header[place]))
-        if role == "stay" and not layout.has("stay", "patient") and not layout.rule.row_is_stay:
-            layout.columns[place] = Column(role=role)
-        elif role == "outcome" and not layout.has("outcome"):
+        if (role == "stay" and not layout.has("stay", "patient") and not layout.rule.row_is_stay) or (
+            role == "outcome" and not layout.has("outcome")
+        ):
             layout.columns[place] = Column(role=role)
         elif role == "feature" and layout.has("value") and not layout.has("feature"):
             # Beside a column of codes, `name` could as well be the patient's.
@@ -131,7 +131,9 @@ def _read_unit_columns(layout: Layout, catalogue: Catalogue) -> None:
     for place in layout.guessed.intersection(layout.places("unit")):
         cells = layout.head(place)
         is_a_measure = any(unit_key(cell) in measures or "/" in cell for cell in cells)
-        may_be_a_ward = name_key(header[place]) == "unit" and not (layout.has("value") and len(layout.places("unit")) == 1)
+        may_be_a_ward = name_key(header[place]) == "unit" and not (
+            layout.has("value") and len(layout.places("unit")) == 1
+        )
         if may_be_a_ward and cells and not is_a_measure:
             layout.columns[place] = IGNORE if layout.has("care_unit") else Column(role="care_unit")
 
@@ -148,11 +150,11 @@ def _read_in_context(layout: Layout) -> None:
                 layout.columns[place] = Column(feature="weight", unit=column.unit)
         elif column.role == "code" and not layout.has("value"):
             layout.columns[place] = Column(role="diagnosis")
-        elif column.role == "care_unit" and {cell.lower() for cell in layout.head(place)} <= {*YES, *NO}:
-            del layout.columns[place]
-        elif column.role == "specimen" and not (layout.has("value") or layout.features):
-            del layout.columns[place]
-        elif is_unknown and (layout.is_long or not is_timed):
+        elif (
+            (column.role == "care_unit" and {cell.lower() for cell in layout.head(place)} <= {*YES, *NO})
+            or (column.role == "specimen" and not (layout.has("value") or layout.features))
+            or (is_unknown and (layout.is_long or not is_timed))
+        ):
             del layout.columns[place]
 
     if layout.has("code") and not layout.has("feature"):

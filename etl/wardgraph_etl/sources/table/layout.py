@@ -65,6 +65,11 @@ class Layout:
         if question not in self.questions:
             self.questions.append(question)
 
+    def ask_if(self, place: int, doubt: str, role: str) -> None:
+        """Ask whether a column that is not read has a role. `doubt` says why it may, and follows the column's name."""
+        self.ask(f'{self.sheet.name}: {self.named([place])} {doubt}. Set it to "{role}" or "ignore".', [place])
+        self.offer(place, Column(role=role), IGNORE)
+
     def offer(self, place: int, *answers: Column) -> None:
         """Note the answers that the draft should offer for a column."""
         self.choices["columns", self.sheet.header[place]] = Choice(list(answers))

@@ -8,7 +8,7 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from wardgraph_cypher.errors import InputError, unknown
+from wardgraph_cypher.errors import unknown
 from wardgraph_etl.settings_file import Settings, read_toml
 from wardgraph_etl.sources.table.names import ROLES, TIME_UNITS
 from wardgraph_etl.spelling import name_key

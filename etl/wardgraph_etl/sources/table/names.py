@@ -108,7 +108,7 @@ class FeatureNames:
         self.catalogue = catalogue
         pressures = dict.fromkeys(map(name_key, _WORDS["blood_pressure"]["names"]), _PRESSURE)
         self._by_name = pressures | features_by_name(catalogue)
-        self._by_code = {name: _PRESSURE for name in _WORDS["blood_pressure"]["names"]}
+        self._by_code = dict.fromkeys(_WORDS["blood_pressure"]["names"], _PRESSURE)
         for feature in catalogue.values():
             self._by_code |= dict.fromkeys(filter(None, [feature.loinc, *feature.ids.get("loinc", [])]), feature)
 

@@ -119,7 +119,9 @@ _STAGE = """
 """
 
 
-def stage_outcomes(db: Database, layouts: Sequence[Layout], of_patients: Sequence[Layout], relative: bool, live: bool) -> None:
+def stage_outcomes(
+    db: Database, layouts: Sequence[Layout], of_patients: Sequence[Layout], relative: bool, live: bool
+) -> None:
     """Stage the ends of stays. The sheets in `of_patients` name no stay, so each of their rows is about a person."""
     layouts = [layout for layout in layouts if layout.has(*ENDINGS)]
     if not layouts:

@@ -18,7 +18,9 @@ def read_cells(db: Database, layout: Layout) -> None:
         db.execute(f"DELETE FROM {layout.cells} WHERE line IN ({first_lines})")
     for place in map(layout.place_of, layout.rule.fill_down):
         above = f"last_value(c{place} IGNORE NULLS) OVER (PARTITION BY {file_number()} ORDER BY line)"
-        db.execute(f"CREATE OR REPLACE TABLE {layout.cells} AS SELECT * REPLACE ({above} AS c{place}) FROM {layout.cells}")
+        db.execute(
+            f"CREATE OR REPLACE TABLE {layout.cells} AS SELECT * REPLACE ({above} AS c{place}) FROM {layout.cells}"
+        )
     if layout.rule.blanks:
         blanks = listed(words(db, layout.rule.blanks))
         roles = ("age", "height", "weight", "born_at", "ended_at", "died_at")

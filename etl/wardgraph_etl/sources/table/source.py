@@ -22,7 +22,8 @@ from wardgraph_etl.sources.table.opening import Opened, Tables, open_tables
 from wardgraph_etl.sources.table.outcomes import stage_outcomes
 from wardgraph_etl.sources.table.readings import Reading
 from wardgraph_etl.sources.table.stays import stage_ages, stage_stays
-from wardgraph_etl.sources.table.survey import Context, StoredStays, read_sheets
+from wardgraph_etl.sources.table.stored import StoredStays
+from wardgraph_etl.sources.table.survey import Context, read_sheets
 from wardgraph_etl.staging import Source, Staging
 
 _MOST_QUESTIONS_SHOWN = 20

@@ -1,13 +1,12 @@
 """Read every sheet's cells, and check each guess against them, so that all the questions come at once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pyarrow as pa
 
 from wardgraph_cypher.errors import InputError
-from wardgraph_cypher.graph import Row
 from wardgraph_etl.sources.table.care_units import find_unit_times
 from wardgraph_etl.sources.table.cells import Database, define_macros
 from wardgraph_etl.sources.table.checks.ids import ask_about_ids, settle_vague_ids, vague_id
@@ -25,10 +24,8 @@ from wardgraph_etl.sources.table.numbers import define_number
 from wardgraph_etl.sources.table.readings import Reading, find_readings
 from wardgraph_etl.sources.table.rows import define_rows, id_cell, names_stays, read_cells, refuse_rounded_ids
 from wardgraph_etl.sources.table.stays import ask_about_sizes
+from wardgraph_etl.sources.table.stored import StoredStays
 from wardgraph_etl.staging import Staging
-
-# Given ids of stays and ids of patients, it returns the stays in the graph that have either.
-StoredStays = Callable[[list[str], list[str]], list[Row]]
 
 NO_STAY = "its patient has no stay"
 _EARLIER = pa.schema({"stay": pa.string(), "patient": pa.string(), "admitted_at": pa.int64(), "ended_at": pa.int64()})

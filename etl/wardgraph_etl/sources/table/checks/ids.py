@@ -58,24 +58,25 @@ def _settle(db: Database, layout: Layout, place: int, mapping: Mapping) -> None:
 
     if place not in layout.places("stay"):
         # Beside a patient's id it may be the stay's, or only number the rows.
-        if not layout.has("stay") and mapping.key == "stay" and as_stays * 2 > ids and layout.has(*FACTS):
-            if _owners_agree(db, layout, place, mapping):
-                layout.columns[place] = Column(role="stay")
+        may_be_stay = mapping.key == "stay" and not layout.has("stay") and layout.has(*FACTS)
+        if may_be_stay and as_stays * 2 > ids and _owners_agree(db, layout, place, mapping):
+            layout.columns[place] = Column(role="stay")
         return
 
+    has_two_kinds_of_id = bool(db.execute("FROM known_ids WHERE stay <> patient LIMIT 1").fetchall())
     if mapping.key != "stay" or (as_patients and not as_stays):
         layout.columns[place] = Column(role="patient")
     elif as_patients and told_apart:
         _ask_whose(layout, place, "Its values are found among the ids of both stays and patients.")
-    elif not as_stays and db.execute("FROM known_ids WHERE stay <> patient LIMIT 1").fetchall():
-        if not layout.has("admitted_at"):
-            _ask_whose(layout, place, "Its values are found among the ids of neither.")
+    elif not as_stays and has_two_kinds_of_id and not layout.has("admitted_at"):
+        _ask_whose(layout, place, "Its values are found among the ids of neither.")
 
 
 def _owners_agree(db: Database, layout: Layout, place: int, mapping: Mapping) -> bool:
     stay = id_cell(f"c{place}", mapping)
     patient = id_cell(layout.cell("patient"), mapping)
-    return not db.execute(f"FROM {layout.cells} JOIN known_ids ON stay = {stay} AND patient <> {patient} LIMIT 1").fetchall()
+    disagreeing = f"FROM {layout.cells} JOIN known_ids ON stay = {stay} AND patient <> {patient} LIMIT 1"
+    return not db.execute(disagreeing).fetchall()
 
 
 def _ask_whose(layout: Layout, place: int, evidence: str) -> None:
@@ -106,9 +107,7 @@ def _ask_about_unread_ids(layout: Layout, layouts: Sequence[Layout]) -> None:
     for place in layout.unknown:
         for role, is_lacking in lacking.items():
             if is_lacking and header_is(f"a_{role}_id", layout.sheet.header[place]) and layout.head(place):
-                text = f'{layout.sheet.name}: {layout.named([place])} may be the id of a {role}. Set it to "{role}" or "ignore".'
-                layout.ask(text, [place])
-                layout.offer(place, Column(role=role), IGNORE)
+                layout.ask_if(place, f"may be the id of a {role}", role)
 
 
 def _ask_about_readmissions(db: Database, layout: Layout, mapping: Mapping) -> None:

@@ -1,5 +1,7 @@
 """Ask about each column that is not read, but may change what a row means."""
 
+import re
+
 from wardgraph_etl.catalogue import Catalogue
 from wardgraph_etl.sources.table.cells import Database, listed
 from wardgraph_etl.sources.table.codes import outcome_of, outcome_sql
@@ -33,11 +35,6 @@ def ask_about_qualifiers(
             _ask_about_outcome(db, layout, layouts, place)
 
 
-def _ask(layout: Layout, place: int, doubt: str, role: str) -> None:
-    layout.ask(f'{layout.sheet.name}: {layout.named([place])} {doubt}. Set it to "{role}" or "ignore".', [place])
-    layout.offer(place, Column(role=role), IGNORE)
-
-
 def _ask_for_a_rule(layout: Layout, place: int, texts: list[str]) -> None:
     layout.ask(
         f"{layout.sheet.name}: {layout.named([place])} holds {_listed(texts)}, which may mark values that are not "
@@ -58,9 +55,9 @@ def _ask_about_time(layout: Layout, place: int) -> bool:
     if not shows_dates(layout, [place]):
         return False
     if header_is("a_report_time", header) and not layout.has("reported_at"):
-        _ask(layout, place, "may say when values became known", "reported_at")
+        layout.ask_if(place, "may say when values became known", "reported_at")
     elif header_is("a_measurement_time", header) and layout.is_guessed("time"):
-        _ask(layout, place, f"may say when values were measured, and not {layout.header('time')!r}", "time")
+        layout.ask_if(place, f"may say when values were measured, and not {layout.header('time')!r}", "time")
     else:
         return False
     return True
@@ -83,8 +80,9 @@ def _ask_about_words(
 ) -> bool:
     """Ask about a column whose cells name other fluids, statuses or units, whatever it is called."""
     is_a_status = header_is("a_status", layout.sheet.header[place]) and layout.is_long
-    head = layout.head(place)
-    if head and not is_a_status and not any(character.isalpha() for cell in head for character in cell.replace("NaN", "")):
+    head = " ".join(layout.head(place))
+    holds_only_numbers = bool(head) and not re.search(r"[^\W\d]", re.sub("NaN?", "", head))
+    if holds_only_numbers and not is_a_status:
         return False
 
     def texts_beside(readings: list[Reading]) -> list[str]:
@@ -103,14 +101,14 @@ def _ask_about_words(
     if not layout.has("specimen"):
         of_blood = [reading for reading in read if is_of_blood(reading) and not reading.by_code]
         if fluids := [text for text in texts_beside(of_blood) if specimen_kind(text) in ("urine", "other")]:
-            _ask(layout, place, f"holds {_listed(fluids)}, so some values may not be from blood", "specimen")
+            layout.ask_if(place, f"holds {_listed(fluids)}, so some values may not be from blood", "specimen")
             return True
 
     if layout.is_long and not layout.has("unit"):
         features = [catalogue[str(reading.feature)] for reading in read if reading.feature in catalogue]
         units = [text for text in texts if any(feature.conversion(text) for feature in features)]
         if len(units) * 2 > len(texts):
-            _ask(layout, place, f"holds {_listed(units)}, which may be the values' units", "unit")
+            layout.ask_if(place, f"holds {_listed(units)}, which may be the values' units", "unit")
             return True
     return False
 
@@ -121,21 +119,23 @@ def _ask_about_outcome(db: Database, layout: Layout, layouts: list[Layout], plac
     with_outcomes = [other for other in layouts if other.has("outcome")]
     if any(not other.is_guessed("outcome") for other in with_outcomes):
         return
-    cell = f"c{place}"
     is_of_the_stay = any(header_is("about_the_stay", other.header("outcome")) for other in with_outcomes)
+    is_named_so = header_is("an_outcome", header) and not header_is("not_an_outcome", header)
 
     if header_is("follow_up", header) and layout.has("outcome") and not is_of_the_stay:
         doubt = f"{header!r} suggests that {layout.header('outcome')!r} may count deaths after the stay"
-    elif not header_is("an_outcome", header) or header_is("not_an_outcome", header):
-        return
-    elif not commonest_cells(db, layout, cell, most=1):
+    elif (
+        not header_is("an_outcome", header)
+        or header_is("not_an_outcome", header)
+        or not commonest_cells(db, layout, cell, most=1)
+    ):
         return
     elif shows_dates(layout, [place]):
         if not any(other.has("died_at") for other in layouts) and not is_of_the_stay:
-            _ask(layout, place, "may be the date of death", "died_at")
+            layout.ask_if(place, "may be the date of death", "died_at")
         return
     elif not with_outcomes:
-        _ask(layout, place, "may say how the stay ended", "outcome")
+        layout.ask_if(place, "may say how the stay ended", "outcome")
         return
     elif layout.has("outcome") and _disagrees(db, layout, place):
         doubt = f"{layout.header('outcome')!r} and {header!r} disagree on who died"

@@ -62,7 +62,9 @@ def _sizes(db: Database, layout: Layout) -> list[Reading]:
             column = layout.columns[place]
             stated = Column() if place in layout.guessed else Column(feature=role, unit=column.unit)
             name = layout.sheet.header[place]
-            readings.append(Reading(place, Kind(), "columns", name, stated, role, column.unit, None, median, stays, stays))
+            readings.append(
+                Reading(place, Kind(), "columns", name, stated, role, column.unit, None, median, stays, stays)
+            )
     return readings
 
 
