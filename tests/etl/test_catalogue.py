@@ -169,8 +169,8 @@ def test_a_unit_of_another_kind_does_not_convert():
 
 
 def test_a_median_in_another_unit_is_noticed():
-    assert "umol/L" in CATALOGUE["creatinine"].likelier_units(76)
-    assert CATALOGUE["creatinine"].likelier_units(1.1) == []
+    assert "umol/L" in CATALOGUE["creatinine"].units_that_fit(76)
+    assert CATALOGUE["creatinine"].units_that_fit(1.1) == []
 
 
 def test_an_extension_adds_features_and_names_but_cannot_change_a_unit(tmp_path):
@@ -258,7 +258,7 @@ def test_every_tongji_column_is_known_and_each_in_another_unit_is_noticed(real_d
     assert "sars_cov_2" not in medians
     del medians["ph"]  # Most of that column is urine.
     units = {key: unit for unit, keys in TONGJI_UNITS.items() for key in keys}
-    assert {key for key, median in medians.items() if CATALOGUE[key].likelier_units(median)} == set(units)
+    assert {key for key, median in medians.items() if CATALOGUE[key].units_that_fit(median)} == set(units)
     for key, median in medians.items():
         f = CATALOGUE[key]
         assert within(converted(f, median, units.get(key, f.unit)), f.typical or f.possible), key

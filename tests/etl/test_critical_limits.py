@@ -7,6 +7,7 @@ from wardgraph.critical import read_limits
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.times import HOUR
 from wardgraph_etl.catalogue import read_catalogue
+from wardgraph_etl.unit_doubts import Sample, find_unit_doubts
 
 CATALOGUE = read_catalogue()
 POTASSIUM = CATALOGUE["potassium"]
@@ -137,7 +138,8 @@ def test_a_pressure_of_zero_is_an_episode_of_hypotension_until_the_next_normal_o
     ],
 )
 def test_a_lone_value_with_no_unit_is_doubted_only_if_another_unit_explains_it(feature, median, units):
-    assert CATALOGUE[feature].likelier_units(median, count=1, settled=True) == units
+    [doubt] = find_unit_doubts([Sample(CATALOGUE[feature], median, values=1, stays=1)], settled=[feature])
+    assert (doubt.units if doubt else []) == units
 
 
 def test_a_feed_that_turns_to_fractions_is_not_stored_as_a_lethal_saturation(graph):

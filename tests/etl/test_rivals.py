@@ -4,7 +4,6 @@ import pytest
 from tests.support import T0
 from wardgraph_etl.catalogue import read_catalogue
 from wardgraph_etl.cleaning import clean
-from wardgraph_etl.cleaning.rivals import restate_rivals
 from wardgraph_etl.staging import staging_area
 
 ARTERIAL, CUFF = "220052", "220181"
@@ -31,7 +30,6 @@ def test_only_an_items_own_later_row_replaces_its_value(connection, charted, rep
         staging.add("stays", pd.DataFrame([{"stay": "1", "admitted_at": T0}]))
         staging.add("measurements", values)
         clean(connection, staging, "rivals", "mimic4")
-        restate_rivals(staging)
         kept = "SELECT list(converted ORDER BY converted) AS report FROM judged WHERE verdict IS NULL"
         found = staging.rows(f"{kept} GROUP BY known_at ORDER BY known_at")
     assert [row["report"] for row in found] == reports

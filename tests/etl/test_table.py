@@ -235,8 +235,8 @@ def test_the_mapping_settles_dates_and_decimals():
         (WIDE[:-12], "t.csv", "line 3 has 6 cells"),
         (WIDE.replace("Alive", '"Alive'), "t.csv", "line 2.*quotation marks"),
         (WIDE.replace("\n7,", "\n1.23457E+11,"), "t.csv", "rounded the id"),
-        (WIDE.replace(",F,", ",1,"), "t.csv", "line 2: the sex '1' is not known"),
-        (WIDE.replace("Alive", "Hospice"), "t.csv", "line 2: the outcome 'Hospice' is not known"),
+        (WIDE.replace(",F,", ",1,"), "t.csv", "the sex where 'sex' holds '1'"),
+        (WIDE.replace("Alive", "Hospice"), "t.csv", "the outcome where 'outcome' holds 'Hospice'"),
         (WIDE.replace(",64,", ",old,"), "t.csv", "the age 'old' is not a number"),
         (WIDE.encode("utf-16"), "t.csv", "not text in UTF-8"),
         (gzip.compress(WIDE.encode())[:-20], "t.csv.gz", "damaged"),
@@ -267,7 +267,7 @@ def test_stated_outcome_codes_replace_the_usual_ones():
         (2, "discharge"),
         (3, "death"),
     ]
-    with pytest.raises(InputError, match="the outcome '1' is not known"):
+    with pytest.raises(InputError, match="the outcome where 'outcome' holds '1'"):
         stage(name, outcomes={"death": 2})
 
 
@@ -313,7 +313,7 @@ def test_empty_cells_beyond_the_limit_of_columns_do_not_count():
 def test_a_column_whose_size_does_not_fit_gets_a_draft_that_proposes_its_unit():
     save("mine", "d-mapping.toml")
     name = save("stay,hours,creatinine\n1,0,76\n1,1,80\n", "labs-2024-03.csv")
-    with pytest.raises(InputError, match=r"'creatinine' fits umol/L.*--mapping d-mapping-2\.toml"):
+    with pytest.raises(InputError, match=r"'creatinine' states no unit.*fits umol/L.*--mapping d-mapping-2\.toml"):
         stage(name)
     assert Path("d-mapping.toml").read_text() == "mine"
     next_month = Path(name).rename("labs-2024-04.csv")
@@ -340,7 +340,7 @@ def test_a_mapping_renames_keeps_ignores_and_leaves_out():
     assert rows("measurements", "item value reason") == [
         ("Other", 5, None),
         ("news", 3, None),
-        ("news", 4, "cancelled"),
+        ("news", 4, "left out by the mapping: cancelled"),
     ]
     assert rows.catalogue["news"].name == "NEWS"
     assert json.loads(rows.source.mapping)["files"]["*"]["time_unit"] == "h"

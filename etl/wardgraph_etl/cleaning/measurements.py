@@ -16,7 +16,7 @@ MISFIT = "no unit, and its size suggests another"
 _MOST_HINTS = 5_000
 _KEY = ("stay_number", "feature_number", "measured_at", "known_at", "value")
 _ITEMS = pa.schema(
-    dict.fromkeys(["item", "unit", "feature", "fault", "hint"], pa.string())
+    dict.fromkeys(["item", "unit", "feature", "fault", "hint", "first_label", "last_label"], pa.string())
     | {"feature_number": pa.int32()}
     | dict.fromkeys(["scale", "shift", "lowest", "highest"], pa.float64())
     | {"rescues": pa.list_(pa.list_(pa.float64()))}
@@ -75,7 +75,7 @@ def _resolve_items(staging: Staging, source: str) -> None:
     by_item = {item: f for f in staging.catalogue.values() for item in (*f.ids.get(source, []), f.id)}
     numbers = {key: number for number, key in enumerate(staging.catalogue)}
     items = staging.rows("""
-        SELECT item, unit, count(*) AS rows,
+        SELECT item, unit, count(*) AS rows, min(label) AS first_label, max(label) AS last_label,
             approx_quantile(value, 0.5) FILTER (unit IS NULL AND isfinite(value)) AS median,
             approx_count_distinct(coalesce(stay, patient)) FILTER (unit IS NULL) AS stays
         FROM measurements WHERE reason IS NULL GROUP BY ALL

@@ -2,6 +2,7 @@
 
 A later report replaces an earlier one, and a series does not say which item each value came from. So a cuff pressure
 that was charted after an arterial one would pass for its correction. Only an item's own later row corrects it.
+In a user's table, where every item is a feature's id, the `label` tells them apart.
 """
 
 from wardgraph_etl.staging import Staging
@@ -22,9 +23,9 @@ def restate_rivals(staging: Staging) -> None:
     staging.db.execute(f"""
         CREATE OR REPLACE TEMP TABLE contested AS
         WITH kept AS MATERIALIZED (
-            SELECT {_TIME}, known_at, item, unit, raw, converted FROM judged
+            SELECT {_TIME}, known_at, item, label, unit, raw, converted FROM judged
             WHERE verdict IS NULL AND feature_number IN (
-                SELECT feature_number FROM items GROUP BY ALL HAVING count(DISTINCT item) > 1
+                SELECT feature_number FROM items GROUP BY ALL HAVING count(DISTINCT item) > 1 OR min(first_label) < max(last_label)
             )
         )
         SELECT * FROM kept SEMI JOIN (
@@ -39,9 +40,10 @@ def restate_rivals(staging: Staging) -> None:
         latest_of_each_item AS (
             SELECT * FROM contested JOIN reports USING ({_TIME})
             WHERE known_at <= reported_at
-            QUALIFY known_at = max(known_at) OVER (PARTITION BY {_TIME}, item, reported_at)
+            QUALIFY known_at = max(known_at) OVER (PARTITION BY {_TIME}, item, label, reported_at)
         )
-        SELECT DISTINCT stay, item, unit, measured_at, reported_at AS known_at, raw AS value, '{RESTATED}' AS file
+        SELECT DISTINCT stay, item, label, unit, measured_at, reported_at AS known_at, raw AS value,
+            '{RESTATED}' AS file
         FROM latest_of_each_item JOIN kept_stays ON kept_stays.number = stay_number
         WHERE NOT list_contains(reported, converted)
     """)

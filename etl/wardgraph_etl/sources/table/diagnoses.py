@@ -8,9 +8,10 @@ from wardgraph_etl.sources.table.mapping import Column
 from wardgraph_etl.sources.table.rows import timed
 from wardgraph_etl.spelling import name_key
 
-# A spreadsheet drops the zeros before 038.9, but its point shows where they were.
 _ICD9 = r"\d{3,5}|\d{1,3}\.\d{1,2}|V\d\d(\.?\d{1,2})?|E\d{3}(\.?\d)?"
 _ICD10 = r"[A-Z]\d[0-9A-Z](\.?[0-9A-Z]{1,4})?"
+# A spreadsheet drops the zeros before 038.9, but its point shows where they were.
+_WITH_LEADING_ZEROS = r"if(regexp_matches(code, '^\d\d?\.'), repeat('0', 4 - strpos(code, '.')) || code, code)"
 _LEAST_SHARE_OF_CODES = 0.5
 
 
@@ -53,10 +54,9 @@ def stage_diagnoses(db: Database, layout: Layout, relative: bool) -> None:
         db.execute(f"""
             INSERT INTO diagnoses BY NAME
             SELECT stay, 'icd' || version AS system, known_at, {provenance(layout.sheet, "first_line")},
-                if(version = 9 AND regexp_matches(code, '^\\d\\d?\\.'), lpad(code, length(code) + 4 - strpos(code, '.'), '0'), code) AS code,
-                coalesce(left_out, CASE WHEN (if(version = 9, fits_9, fits_10) AND version NOT NULL) IS NOT TRUE
-                    THEN 'not an ICD code'
-                END) AS reason
+                if(version = 9, {_WITH_LEADING_ZEROS}, code) AS code,
+                coalesce(left_out, if((version = 9 AND fits_9) OR (version = 10 AND fits_10), NULL, 'not an ICD code'))
+                    AS reason
             FROM (
                 SELECT stay, code, fits_9, fits_10, left_out, version, {known_at} AS known_at, min(line) AS first_line
                 FROM (

@@ -52,7 +52,7 @@ _OPTIONS = {
     "outcomes": "{ death = [], discharge = [], open = [] }",
     "sexes": "{ female = [], male = [], unknown = [] }",
     "races": "{ white = [], black = [], asian = [], hispanic = [], other = [] }",
-    "specimens": "{ blood = [], venous = [], urine = [], other = [] }",
+    "specimens": "{ blood = [], venous = [], other = [] }",
     "icd_version": "10  # or 9",
     "rows": '[{ where = { "Status" = ["cancelled"] }, leave_out = "cancelled" }]',
 }

@@ -92,14 +92,16 @@ def _read_vague_names(layout: Layout, names: FeatureNames) -> None:
     """A name such as `id` or `label` takes a role only if no other column has it."""
     for place in layout.unknown:
         role = VAGUE_NAMES.get(name_key(layout.sheet.header[place]))
-        if (role == "stay" and not layout.has("stay", "patient") and not layout.rule.row_is_stay) or (
-            role == "outcome" and not layout.has("outcome")
-        ):
-            layout.columns[place] = Column(role=role)
-        elif role == "feature" and layout.has("value") and not layout.has("feature"):
+        if role == "stay":
+            is_wanted = not layout.has("stay", "patient") and not layout.rule.row_is_stay
+        elif role == "feature":
             # Beside a column of codes, `name` could as well be the patient's.
-            if not layout.has("code") or any(map(names.recognise, layout.head(place))):
-                layout.columns[place] = Column(role=role)
+            names_features = not layout.has("code") or any(map(names.recognise, layout.head(place)))
+            is_wanted = layout.has("value") and not layout.has("feature") and names_features
+        else:
+            is_wanted = role is not None and not layout.has(role)
+        if is_wanted:
+            layout.columns[place] = Column(role=role)
 
 
 def _read_units_row(layout: Layout) -> None:
@@ -131,30 +133,21 @@ def _read_unit_columns(layout: Layout, catalogue: Catalogue) -> None:
     for place in layout.guessed.intersection(layout.places("unit")):
         cells = layout.head(place)
         is_a_measure = any(unit_key(cell) in measures or "/" in cell for cell in cells)
-        may_be_a_ward = name_key(header[place]) == "unit" and not (
-            layout.has("value") and len(layout.places("unit")) == 1
-        )
-        if may_be_a_ward and cells and not is_a_measure:
+        is_needed = layout.has("value") and len(layout.places("unit")) == 1
+        if name_key(header[place]) == "unit" and cells and not is_a_measure and not is_needed:
             layout.columns[place] = IGNORE if layout.has("care_unit") else Column(role="care_unit")
 
 
 def _read_in_context(layout: Layout) -> None:
     """Some names mean one thing or another according to the columns beside them."""
-    is_timed = layout.has("time", "date") or bool(layout.rule.taken_at)
     for place in sorted(layout.guessed.intersection(layout.columns)):
         column = layout.columns[place]
-        key = name_key(layout.sheet.header[place])
-        is_unknown = not column.role and not column.feature
-        if column.role == "weight" and is_timed and not layout.is_long and not key.startswith("admission"):
-            if not layout.rule.taken_at:
-                layout.columns[place] = Column(feature="weight", unit=column.unit)
+        is_at_admission = name_key(layout.sheet.header[place]).startswith("admission")
+        if column.role == "weight" and layout.has("time", "date") and not layout.is_long and not is_at_admission:
+            layout.columns[place] = Column(feature="weight", unit=column.unit)
         elif column.role == "code" and not layout.has("value"):
             layout.columns[place] = Column(role="diagnosis")
-        elif (
-            (column.role == "care_unit" and {cell.lower() for cell in layout.head(place)} <= {*YES, *NO})
-            or (column.role == "specimen" and not (layout.has("value") or layout.features))
-            or (is_unknown and (layout.is_long or not is_timed))
-        ):
+        elif _is_no_use(layout, place):
             del layout.columns[place]
 
     if layout.has("code") and not layout.has("feature"):
@@ -167,9 +160,25 @@ def _read_in_context(layout: Layout) -> None:
     if layout.has("outcome") and has_one_time and not (layout.is_long or layout.features or layout.has("ended_at")):
         for place in layout.guessed.intersection(layout.places("time") + layout.places("date")):
             layout.columns[place] = Column(role="ended_at", unit=layout.columns[place].unit)
-    if not layout.features and (layout.has("care_unit", "diagnosis") or not layout.has("time", "date")):
+    if not layout.features and (layout.has("care_unit", "diagnosis") or not _is_timed(layout)):
         for place in layout.guessed.intersection(layout.places(None)):
             del layout.columns[place]
+
+
+def _is_timed(layout: Layout) -> bool:
+    return layout.has("time", "date") or bool(layout.rule.taken_at)
+
+
+def _is_no_use(layout: Layout, place: int) -> bool:
+    """Say whether a guessed column cannot be what its name suggests, or cannot be a measurement."""
+    column = layout.columns[place]
+    if column.role == "care_unit":
+        head = {cell.lower() for cell in layout.head(place)}
+        return bool(head) and head <= {*YES, *NO}
+    if column.role == "specimen":
+        return not layout.has("value") and not layout.features
+    is_unknown = not column.role and not column.feature
+    return is_unknown and (layout.is_long or not _is_timed(layout))
 
 
 def _prefer_a_flag_of_death(layout: Layout) -> None:

@@ -120,7 +120,7 @@ class FileRule(Settings):
     outcomes: dict[Literal["death", "discharge", "open"], Texts] = Field(default_factory=dict)
     sexes: dict[Literal["female", "male", "unknown"], Texts] = Field(default_factory=dict)
     races: dict[Literal["white", "black", "asian", "hispanic", "other"], Texts] = Field(default_factory=dict)
-    specimens: dict[Literal["blood", "venous", "urine", "other"], Texts] = Field(default_factory=dict)
+    specimens: dict[Literal["blood", "venous", "other"], Texts] = Field(default_factory=dict)
     columns: Columns = Field(default_factory=dict)
     names: Columns = Field(default_factory=dict)
     rows: list[Rows] = Field(default_factory=list)

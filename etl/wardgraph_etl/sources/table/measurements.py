@@ -18,7 +18,7 @@ _PRESSURES = rf"^{_NUMBER} ?/ ?{_NUMBER}(?: ?[(/] ?{_NUMBER} ?\)?)?(?: ?mm ?[Hh]
 _MEANINGS = pa.schema(
     dict.fromkeys(["name", "code", "unit", "specimen"], pa.string())
     | dict.fromkeys(["rule", "part"], pa.int32())
-    | dict.fromkeys(["own_item", "own_unit", "own_reason"], pa.string())
+    | dict.fromkeys(["own_item", "own_label", "own_unit", "own_reason"], pa.string())
 )
 
 
@@ -43,7 +43,7 @@ def stage_measurements(db: Database, layout: Layout, readings: list[Reading], re
 
 def holds_numbers(readings: list[Reading]) -> bool:
     """Say whether any of these readings has a number."""
-    return any(reading.values for reading in readings)
+    return any(reading.sizes.values for reading in readings)
 
 
 def _stage_column(db: Database, layout: Layout, place: int, readings: list[Reading]) -> None:
@@ -57,8 +57,8 @@ def _stage_column(db: Database, layout: Layout, place: int, readings: list[Readi
         value = f"if(part IS NULL, {value}, try_cast(replace([{extracted}][part], ',', '.') AS DOUBLE))"
     db.execute(f"""
         INSERT INTO measurements BY NAME
-        SELECT stay, patient, own_item AS item, own_unit AS unit, time AS measured_at, known_at, {value} AS value,
-            {provenance(layout.sheet)},
+        SELECT stay, patient, own_item AS item, own_label AS label, own_unit AS unit, time AS measured_at, known_at,
+            {value} AS value, {provenance(layout.sheet)},
             coalesce(
                 left_out, own_reason, untimed, if(value IS NULL AND filled({cell}) NOT NULL, 'not a number', NULL)
             ) AS reason
@@ -73,6 +73,9 @@ def _stage_column(db: Database, layout: Layout, place: int, readings: list[Readi
 def _meanings(reading: Reading) -> list[dict[str, object]]:
     """Return the rows of `meanings` for a reading: one, or one for each number of a blood pressure."""
     row = asdict(reading.kind) | {"own_unit": reading.unit, "own_reason": reading.reason}
+    if reading.feature:
+        # Its own name tells an arterial pressure from a cuff's, so that the later is not taken for a correction.
+        row["own_label"] = reading.name
     if reading.feature == BLOOD_PRESSURE:
         return [row | {"own_item": item, "part": part} for part, item in enumerate(PRESSURE_FEATURES, start=1)]
     return [row | {"own_item": reading.feature or reading.name or None}]

@@ -42,7 +42,7 @@ NO: list[str] = _WORDS["flags"]["no"]
 OUTCOMES: dict[str, list[str]] = _WORDS["outcomes"]
 SEXES: dict[str, list[str]] = _WORDS["sexes"]
 STATUSES: dict[str, list[str]] = _WORDS["statuses"]
-BY_SPECIMEN: dict[str, dict[str, str]] = _WORDS["by_specimen"]
+VENOUS_FEATURES: dict[str, str] = _WORDS["venous_features"]
 DIFFERENTIALS = {
     name_key(name): Differential(cell["share"], cell["count"])
     for cell in _WORDS["differential"]
@@ -68,7 +68,7 @@ def header_is(kind: str, header: str) -> bool:
 
 
 def specimen_kind(text: str) -> str | None:
-    """Return "blood", "venous", "urine" or "other", or None if the words are not known."""
+    """Return "blood", "venous" or "other", or None if the words are not known."""
     for kind, pattern in _WORDS["specimens"].items():
         if re.search(rf"(?<![a-z])(?:{pattern})(?![a-z])", text.lower()):
             return str(kind)

@@ -1,6 +1,6 @@
 """Decide the feature and unit of each kind of value in a sheet, from its name, code, unit and specimen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_etl.catalogue import read_catalogue
@@ -9,9 +9,9 @@ from wardgraph_etl.sources.table.guessing import measured
 from wardgraph_etl.sources.table.layout import IGNORE, Choice, Layout, Section
 from wardgraph_etl.sources.table.mapping import Column
 from wardgraph_etl.sources.table.names import (
-    BY_SPECIMEN,
     DIFFERENTIALS,
     LOINC_CODE,
+    VENOUS_FEATURES,
     FeatureNames,
     name_and_unit,
     specimen_kind,
@@ -37,23 +37,31 @@ class Kind:
 
 
 @dataclass(frozen=True)
-class Reading:
-    """How the values of one kind in one column are staged, with their median and how many there are.
+class Sizes:
+    """The median of some values, how many there are, and how many stays have them."""
 
-    `name` is the column's, or the one that the rows have in a long sheet. `stated` is what the mapping says of it.
+    median: float | None
+    values: int
+    stays: int
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the values of one kind in one column are staged.
+
+    `name` is the column's, or the one that the rows have in a long sheet, and `stated` is what the mapping says of it
+    in its `section`. `reason` is why the values are left out. `by_code` says that a LOINC code gave the feature.
     """
 
     place: int
     kind: Kind
-    section: Section
-    name: str
-    stated: Column
-    feature: str | None
-    unit: str | None
-    reason: str | None
-    median: float | None
-    values: int
-    stays: int
+    sizes: Sizes
+    section: Section = "columns"
+    name: str = ""
+    stated: Column = field(default_factory=Column)
+    feature: str | None = None
+    unit: str | None = None
+    reason: str | None = None
     by_code: bool = False
 
 
@@ -85,8 +93,7 @@ def find_readings(db: Database, layout: Layout, names: FeatureNames) -> list[Rea
     stated_names = {name_key(name): column for name, column in layout.rule.names.items()}
     readings = []
     for place in layout.measures:
-        for kind, median, values, stays in _survey(db, layout, place):
-            reading = Reading(place, kind, "columns", "", Column(), None, None, None, median, values, stays)
+        for reading in _survey(db, layout, place):
             if layout.columns[place].role == "value":
                 reading = _read_name(layout, reading, stated_names, names)
             else:
@@ -98,13 +105,13 @@ def find_readings(db: Database, layout: Layout, names: FeatureNames) -> list[Rea
     _ask_about_specimens(layout, readings)
     _ask_about_codes(layout, readings)
     unknown = [reading for reading in readings if reading.section == "names" and not reading.feature]
-    unknown.sort(key=lambda reading: -reading.values)
+    unknown.sort(key=lambda reading: -reading.sizes.values)
     layout.unknown_names = list(dict.fromkeys(reading.name for reading in unknown if not reading.reason))
     return readings
 
 
-def _survey(db: Database, layout: Layout, place: int) -> list[tuple[Kind, float | None, int, int]]:
-    """Return each kind of value in a column, with its median, its count, and the number of stays that have it."""
+def _survey(db: Database, layout: Layout, place: int) -> list[Reading]:
+    """Return an undecided reading for each kind of value in a column."""
     fields = kind_sql(db, layout, place)
     is_long = layout.columns[place].role == "value"
     found = db.execute(f"""
@@ -118,7 +125,7 @@ def _survey(db: Database, layout: Layout, place: int) -> list[tuple[Kind, float 
     """).fetchall()
     if len(found) > MOST_NAMES:
         raise InputError(f"{layout.sheet.name} is over the limit of {MOST_NAMES:,} different feature names and units.")
-    return [(Kind(*row[:5]), *row[5:]) for row in found]
+    return [Reading(place, Kind(*row[:5]), Sizes(*row[5:])) for row in found]
 
 
 def _read_column(layout: Layout, reading: Reading) -> Reading:
@@ -182,9 +189,9 @@ def _follow_specimen(layout: Layout, reading: Reading) -> Reading:
     specimen = _specimen(layout, reading)
     if reading.reason or not is_of_blood(reading):
         return reading
-    if feature := BY_SPECIMEN.get(specimen or "", {}).get(str(reading.feature)):
-        return replace(reading, feature=feature)
-    return replace(reading, reason=NOT_BLOOD) if specimen in ("urine", "other") else reading
+    if specimen == "venous":
+        return replace(reading, feature=VENOUS_FEATURES.get(str(reading.feature), reading.feature))
+    return replace(reading, reason=NOT_BLOOD) if specimen == "other" else reading
 
 
 def is_of_blood(reading: Reading) -> bool:
@@ -203,12 +210,12 @@ def _specimen(layout: Layout, reading: Reading) -> str | None:
 
 
 def _ask_about_specimens(layout: Layout, readings: list[Reading]) -> None:
-    read = [reading for reading in readings if reading.values and not reading.reason and is_of_blood(reading)]
+    read = [reading for reading in readings if reading.sizes.values and not reading.reason and is_of_blood(reading)]
     unknown = dict.fromkeys(reading.kind.specimen for reading in read if _specimen(layout, reading) is None)
     if unknown:
         layout.ask(
             f"{layout.sheet.name}: what is the specimen where {layout.header('specimen')!r} holds "
-            f"{', '.join(map(repr, list(unknown)[:_MOST_NAMED]))}? List each under blood, venous, urine or other in "
+            f"{', '.join(map(repr, list(unknown)[:_MOST_NAMED]))}? List each under blood, venous or other in "
             '`specimens`, or set the column to "ignore".',
             layout.places("specimen"),
             "specimens",
@@ -220,7 +227,13 @@ def _ask_about_codes(layout: Layout, readings: list[Reading]) -> None:
     for reading in readings:
         code = reading.kind.code
         is_read_by_name = reading.feature and not (reading.by_code or reading.stated.feature or reading.reason)
-        if is_read_by_name and reading.values and code and LOINC_CODE.fullmatch(code) and not reading.kind.specimen:
+        if (
+            is_read_by_name
+            and reading.sizes.values
+            and code
+            and LOINC_CODE.fullmatch(code)
+            and not reading.kind.specimen
+        ):
             layout.ask(
                 f"{layout.sheet.name}: {reading.name!r} has the code {code}, which is not one of {reading.feature}. "
                 f'Under `names`, set the code to "{reading.feature}" if it is that test, or to "ignore".'
@@ -233,9 +246,9 @@ def rows_of(db: Database, layout: Layout, readings: list[Reading]) -> str:
     conditions = []
     for place in sorted({reading.place for reading in readings}):
         condition = f"c{place} NOT NULL"
-        for field in {"name", "code"}.intersection(kind_sql(db, layout, place)):
-            texts = {getattr(reading.kind, field) or "" for reading in readings if reading.place == place}
-            cell = kind_sql(db, layout, place)[field]
+        for part in sorted({"name", "code"}.intersection(kind_sql(db, layout, place))):
+            texts = {getattr(reading.kind, part) or "" for reading in readings if reading.place == place}
+            cell = kind_sql(db, layout, place)[part]
             condition += f" AND coalesce({cell}, '') IN ({', '.join(map(quoted, sorted(texts)))})"
         conditions.append(f"({condition})")
     return f"({' OR '.join(conditions) or 'false'})"

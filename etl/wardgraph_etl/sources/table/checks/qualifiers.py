@@ -22,7 +22,7 @@ def ask_about_qualifiers(
     db: Database, layout: Layout, layouts: list[Layout], readings: list[Reading], catalogue: Catalogue
 ) -> None:
     """Look for another outcome, time, specimen, status or unit among a sheet's unknown columns."""
-    read = [reading for reading in readings if reading.feature and reading.values and not reading.reason]
+    read = [reading for reading in readings if reading.feature and reading.sizes.values and not reading.reason]
     in_rules = {layout.place_of(name) for rows in layout.rule.rows for name in rows.where}
     for place in layout.unknown:
         is_ruled = place in in_rules
@@ -100,7 +100,7 @@ def _ask_about_words(
 
     if not layout.has("specimen"):
         of_blood = [reading for reading in read if is_of_blood(reading) and not reading.by_code]
-        if fluids := [text for text in texts_beside(of_blood) if specimen_kind(text) in ("urine", "other")]:
+        if fluids := [text for text in texts_beside(of_blood) if specimen_kind(text) == "other"]:
             layout.ask_if(place, f"holds {_listed(fluids)}, so some values may not be from blood", "specimen")
             return True
 
@@ -124,11 +124,7 @@ def _ask_about_outcome(db: Database, layout: Layout, layouts: list[Layout], plac
 
     if header_is("follow_up", header) and layout.has("outcome") and not is_of_the_stay:
         doubt = f"{header!r} suggests that {layout.header('outcome')!r} may count deaths after the stay"
-    elif (
-        not header_is("an_outcome", header)
-        or header_is("not_an_outcome", header)
-        or not commonest_cells(db, layout, cell, most=1)
-    ):
+    elif not is_named_so or not commonest_cells(db, layout, f"c{place}", most=1):
         return
     elif shows_dates(layout, [place]):
         if not any(other.has("died_at") for other in layouts) and not is_of_the_stay:

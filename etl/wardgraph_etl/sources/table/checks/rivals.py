@@ -81,7 +81,7 @@ def ask_about_rival_features(db: Database, layout: Layout, readings: list[Readin
     """Ask about two columns that were taken for one feature, unless their values show that both are that."""
     by_feature: dict[str, dict[int, Reading]] = defaultdict(dict)
     for reading in readings:
-        is_read = reading.values and not reading.reason and reading.kind.rule is None
+        is_read = reading.sizes.values and not reading.reason and reading.kind.rule is None
         if is_read and reading.section == "columns" and reading.feature in catalogue:
             by_feature[reading.feature].setdefault(reading.place, reading)
 

@@ -7,7 +7,7 @@ from wardgraph_etl.sources.table.cells import Database
 from wardgraph_etl.sources.table.layout import IGNORE, Choice, Layout
 from wardgraph_etl.sources.table.mapping import Column
 from wardgraph_etl.sources.table.names import DIFFERENTIALS, SENTINELS
-from wardgraph_etl.sources.table.readings import Kind, Reading, rows_of
+from wardgraph_etl.sources.table.readings import Kind, Reading, Sizes, rows_of
 from wardgraph_etl.spelling import name_key
 from wardgraph_etl.unit_doubts import ENOUGH_VALUES, Sample, find_unit_doubts
 
@@ -24,7 +24,7 @@ def ask_about_values(
 ) -> None:
     """Ask about a doubtful unit, a count taken for a share, a column that is something else, and codes for a blank."""
     readings = readings + _sizes(db, layout)
-    read = [one for one in readings if one.feature in catalogue and one.median is not None and not one.reason]
+    read = [one for one in readings if one.feature in catalogue and one.sizes.median is not None and not one.reason]
     asked = _ask_about_differentials(layout, read, catalogue)
 
     unitless = [reading for reading in read if not reading.unit and reading not in asked]
@@ -46,7 +46,7 @@ def ask_about_values(
 
 
 def _sample(reading: Reading, catalogue: Catalogue) -> Sample:
-    return Sample(catalogue[str(reading.feature)], reading.median or 0, reading.values, reading.stays)
+    return Sample(catalogue[str(reading.feature)], reading.sizes.median or 0, reading.sizes.values, reading.sizes.stays)
 
 
 def _sizes(db: Database, layout: Layout) -> list[Reading]:
@@ -62,9 +62,8 @@ def _sizes(db: Database, layout: Layout) -> list[Reading]:
             column = layout.columns[place]
             stated = Column() if place in layout.guessed else Column(feature=role, unit=column.unit)
             name = layout.sheet.header[place]
-            readings.append(
-                Reading(place, Kind(), "columns", name, stated, role, column.unit, None, median, stays, stays)
-            )
+            sizes = Sizes(median, values=stays, stays=stays)
+            readings.append(Reading(place, Kind(), sizes, name=name, stated=stated, feature=role, unit=column.unit))
     return readings
 
 
@@ -91,11 +90,13 @@ def _ask_about_differentials(layout: Layout, readings: list[Reading], catalogue:
         if (twins := DIFFERENTIALS.get(name_key(reading.name)))
         and not (reading.unit or reading.stated.feature or reading.by_code)
     ]
-    if all(catalogue[twins.share].is_typical(reading.median or 0) for reading, twins in bare):
+    if all(catalogue[twins.share].is_typical(reading.sizes.median or 0) for reading, twins in bare):
         return []
     for reading, twins in bare:
         answers = [Column(feature=feature, unit=catalogue[feature].unit) for feature in twins]
-        text = f"is {reading.name!r}, with a median of {reading.median:.4g}, a share or a count? Give its feature."
+        text = (
+            f"is {reading.name!r}, with a median of {reading.sizes.median:.4g}, a share or a count? Give its feature."
+        )
         _ask(layout, reading, text, Choice(answers))
     return [reading for reading, _ in bare]
 
@@ -162,7 +163,7 @@ def _ask_about_sentinels(db: Database, layout: Layout, readings: list[Reading], 
             WHERE c{place} IN {texts} AND left_out IS NULL AND {rows_of(db, layout, own)} GROUP BY 1, 2 ORDER BY 3 DESC
         """).fetchall()
         for spelling, text, count in found:
-            values = sum(reading.values for reading in own if reading.kind.name == spelling)
+            values = sum(reading.sizes.values for reading in own if reading.kind.name == spelling)
             if count > 1 and count > _LEAST_SHARE_OF_SENTINELS * values:
                 layout.ask(
                     f"{layout.sheet.name}: {spelling or layout.sheet.header[place]!r} holds {text} {count} times. If "
