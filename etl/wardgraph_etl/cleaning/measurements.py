@@ -5,6 +5,7 @@ import pyarrow as pa
 from wardgraph_cypher.graph import Row
 from wardgraph_cypher.times import DAY
 from wardgraph_etl.catalogue import Feature, features_by_name
+from wardgraph_etl.cleaning.rivals import restate_rivals
 from wardgraph_etl.staging import Staging
 from wardgraph_etl.suggestions import nearest_meanings
 from wardgraph_etl.unit_doubts import Sample, find_unit_doubts
@@ -50,8 +51,10 @@ def clean_measurements(staging: Staging, source: str) -> None:
         FROM measurements m
         LEFT JOIN items i ON i.item IS NOT DISTINCT FROM m.item AND i.unit IS NOT DISTINCT FROM m.unit
         LEFT JOIN placed p ON p.patient = m.patient AND p.measured_at = m.measured_at
-        LEFT JOIN kept_stays s ON s.stay = coalesce(m.stay, p.stay);
-
+        LEFT JOIN kept_stays s ON s.stay = coalesce(m.stay, p.stay)
+    """)
+    restate_rivals(staging)
+    staging.db.execute(f"""
         CREATE TABLE kept_values AS
         SELECT stay_number, feature_number, measured_at, known_at, converted AS value, file, line,
             rescued NOT NULL AS rescued

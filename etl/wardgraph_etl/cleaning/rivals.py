@@ -25,7 +25,8 @@ def restate_rivals(staging: Staging) -> None:
         WITH kept AS MATERIALIZED (
             SELECT {_TIME}, known_at, item, label, unit, raw, converted FROM judged
             WHERE verdict IS NULL AND feature_number IN (
-                SELECT feature_number FROM items GROUP BY ALL HAVING count(DISTINCT item) > 1 OR min(first_label) < max(last_label)
+                SELECT feature_number FROM items GROUP BY ALL
+                HAVING count(DISTINCT item) > 1 OR min(first_label) < max(last_label)
             )
         )
         SELECT * FROM kept SEMI JOIN (
