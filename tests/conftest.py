@@ -117,3 +117,9 @@ def real_data():
     if not (folder := os.environ.get("WARDGRAPH_TEST_DATA")):
         pytest.skip("WARDGRAPH_TEST_DATA does not name the folder of real data")
     return Path(folder)
+
+
+@pytest.fixture
+def in_a_folder(tmp_path, monkeypatch):
+    """Work in an empty folder, where a load may write its draft mapping."""
+    monkeypatch.chdir(tmp_path)

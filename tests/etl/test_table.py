@@ -11,14 +11,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.etl.tables import CATALOGUE, save, stage
 from wardgraph.splits import read_split
 from wardgraph_cypher.errors import InputError
-from wardgraph_etl.catalogue import read_catalogue
-from wardgraph_etl.sources.table import files, read_mapping, table
-from wardgraph_etl.staging import staging_area
+from wardgraph_etl.sources.table import files
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
-CATALOGUE = read_catalogue()
 HOUR = 3_600_000
 ORIGIN = 946_684_800_000
 MARCH = 1_709_251_200_000  # 2024-03-01T00:00Z
@@ -35,30 +33,7 @@ VALUES = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def save(text, name="t.csv"):
-    Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
-    return name
-
-
-def stage(tables, mapping=None, zone="UTC", **rule):
-    """A function from a staging table and some of its columns to the sorted rows."""
-    source = table(tables, "d", read_mapping({"files": {"*": rule}} if rule else mapping, None, zone), CATALOGUE)
-    with staging_area(dict(CATALOGUE)) as staging:
-        source.stage(staging)
-        names = ("stays", "outcomes", "measurements", "notes")
-        found = {name: staging.db.sql(f"FROM {name}").to_arrow_table() for name in names}
-
-    def rows(name, columns):
-        chosen = found[name].select(columns.split()).to_pydict().values()
-        return sorted(zip(*chosen, strict=True), key=lambda row: [(cell is None, cell) for cell in row])
-
-    rows.source, rows.inputs, rows.catalogue = source, staging.inputs, staging.catalogue
-    return rows
+pytestmark = pytest.mark.usefixtures("in_a_folder")
 
 
 def values(rows):

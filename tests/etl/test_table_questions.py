@@ -1,0 +1,161 @@
+"""A guess that could change who, what or when is a question, and its answer gives the right rows."""
+
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from tests.etl.tables import kept, questions, save, stage
+
+pytestmark = pytest.mark.usefixtures("in_a_folder")
+
+AT = "2022-05-01 06:00"
+STAYS = f"stay_id,patient_id,admitted\n1,2,{AT}\n2,1,{AT}\n"
+
+
+def values(rows):
+    return kept(rows, "measurements", "item value")
+
+
+@pytest.mark.parametrize(
+    ("text", "asked"),
+    [
+        ("stay,hours,hr,pulse\n1,0,91,60\n", "'hr' and 'pulse' could each be heart_rate"),
+        (f"stay,time,hr\n1,{AT},1\n1,{AT},2\n1,{AT},3\n", "'hr' counts up by one"),
+        ("stay,hours,pt\n" + "".join(f"{n},0,{n * 3}\n" for n in range(60)), "'pt' has a median"),
+        ("stay,hours,test,value,result\n1,0,Na,140,131\n", "'value' and 'result' could each be"),
+        ("stay,age,vital status\n1,50,1\n2,60,0\n", "'vital status' holds '1', '0'"),
+        ("stay,age,Outcome\n1,50,Yes\n", "'Outcome' holds 'Yes'"),
+        ("stay,disposition\n1,Nursing home\n2,Died\n3,Transfer\n4,Hospice\n", "'Nursing home', 'Transfer', 'Hospice'"),
+        ("stay,dead,icu_dead\n1,1,0\n2,1,1\n", "'dead' and 'icu_dead' disagree"),
+        ("stay,died,hospital_expire_flag\n1,1,0\n", "'died' and 'hospital_expire_flag' disagree"),
+        ("stay,age,mortality_90d\n1,50,1\n", "'mortality_90d' may say how the stay ended"),
+        ("stay,died,follow_up_days\n1,1,700\n", "may count deaths after the stay"),
+        (f"stay,admitted,dod\n1,{AT},2024-01-05\n", "over 90 days after admission"),
+        (f"stay,patient,admitted,died\n1,A,{AT},1\n2,A,2023-01-01 06:00,1\n", "admitted again later"),
+        (f"mrn,admitted\nA,{AT}\nA,2023-01-01 06:00\n", "several admission times"),
+        (f"id,admitted\nA,{AT}\nA,2023-01-01 06:00\n", "several admission times"),
+        ("patient,enc_no,age\nA,7,50\n", "'enc_no' may be the id of a stay"),
+        ("stay,PatNr,age\n1,7,50\n", "'PatNr' may be the id of a patient"),
+        ("visit number,patient,age\n1,A,50\n1,B,60\n", "line 3: this 'visit number' belongs to another patient"),
+        ("stay,hours,test,value,Probe\n1,0,Glucose,40,CSF\n", "'Probe' holds 'CSF'"),
+        ("stay,hours,test,value,fluid\n1,0,Glucose,40,Q7\n", "specimen where 'fluid' holds 'Q7'"),
+        ("stay,hours,test,value,status\n1,0,K,4,F\n1,1,K,9,W\n", "'status' holds 'W'"),
+        ("stay,hours,K,remark\n1,0,4,\n1,1,9,Cancelled\n", "'remark' holds 'Cancelled'"),
+        ("stay,hours,K,error\n1,0,4,0\n1,1,9,1\n", "'error' holds '1'"),
+        ("stay,hours,test,value,Einheit\n1,0,CRP,8,mg/dL\n", "'Einheit' holds 'mg/dL'"),
+        ("stay,hours,test,loinc,value\n1,0,Glucose,2342-4,80\n", "has the code 2342-4"),
+        (f"stay,time,K,drawn on\n1,{AT},4,2022-04-30 22:00\n", "'drawn on' may say when values were measured"),
+        ("stay,hours,pulse_min,pulse_max\n1,0,44,130\n", "no column that is a known measurement"),
+        ("stay,hours,WBC,Neut,Lymph\n1,0,12,8.2,3.3\n", "is 'Neut', with a median of 8.2, a share or a count"),
+        ("stay,hours,glucose\n1,0,999\n2,0,999\n3,0,90\n4,0,99\n5,0,120\n", "holds 999 2 times"),
+        ("stay,age,dx\n1,50,101\n", "'dx' ICD-9 or ICD-10"),
+        ("stay,hours,item,value\n1,0,Height,69\n", "'Height' states no unit"),
+        ("stay,weight\n1,160\n2,185\n3,201\n", "'weight' states no unit"),
+        ("stay,hours,calcium\n1,0,2.3\n", "'calcium' states no unit"),
+        ("stay,hours,bilirubin\n1,0,11\n", "fits mg/dL or umol/L"),
+        ("stay,hours,glucose (mg/dL)\n" + "".join(f"{n},0,6.1\n" for n in range(10)), "are critical"),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_a_doubt_is_a_question(text, asked):
+    assert asked in " ".join(questions(save(text)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "stay,hours,hr,pulse\n1,0,4,60\n",
+        "stay,dead,icu_dead\n1,1,0\n2,1,1\n",
+        "stay,age,vital status\n1,50,1\n2,60,0\n",
+        "stay,hours,test,value\n1,0,bilirubin,11\n",
+        "stay,hours,lactate\n" + "".join(f"{n},0,8\n" for n in range(60)),
+    ],
+    ids=lambda value: value[:25],
+)
+def test_a_draft_that_is_not_edited_settles_nothing(text):
+    first = questions(save(text))
+    assert questions("t.csv", "d-mapping.toml") == first
+
+
+def test_all_the_questions_come_at_once_and_the_draft_suggests_names():
+    text = "Fall;time;sex;outcome;Kreatinin;glucose;admision time\n1;01/02/2022 08:00;2;1;1;4,4;01/02/2022 07:00\n"
+    asked = " ".join(questions(save(text), zone=None))
+    for doubt in ("no column of stay", "the sex where", "the outcome where", "'glucose' states no", "either of two"):
+        assert doubt in asked
+    draft = Path("d-mapping.toml").read_text()
+    assert '# "Kreatinin" = "creatinine"' in draft and '# "admision time" = "admitted_at"' in draft
+    glucose = {"feature": "glucose", "unit": "mmol/L"}
+    assert tomllib.loads(draft)["files"] == {"t.csv": {"columns": {"glucose": glucose}}}
+
+
+def test_the_answers_that_a_draft_offers_work():
+    questions(save("stay,hours,hr,pulse,dead,icu_dead\n1,0,4,60,1,0\n"))
+    draft = Path("d-mapping.toml").read_text()
+    for answer in ('"hr" = "ignore"', '"pulse" = "heart_rate"', '"icu_dead" = "outcome"'):
+        draft = draft.replace(f"# {answer}", answer)
+    rows = stage("t.csv", save(draft, "mine.toml"))
+    assert values(rows) == [("heart_rate", 60)]
+    assert kept(rows, "outcomes", "outcome") == [("discharge",)]
+
+
+def test_an_id_that_could_be_the_stays_or_the_patients_is_asked_about():
+    tables = [save(STAYS, "stays.csv"), save("id,sex,dod\n1,M,2022-05-03\n2,F,\n", "people.csv")]
+    assert "is 'id' the id of a stay or of a patient?" in questions(tables)[0]
+    rows = stage(tables, {"files": {"people*": {"columns": {"id": "patient"}}, "*": {}}})
+    assert kept(rows, "outcomes", "stay outcome") == [("2", "death")]
+    assert {("1", "female"), ("2", "male")} < set(kept(rows, "stays", "stay sex"))
+
+
+@pytest.mark.parametrize("ids", ["AB", "12"])
+def test_an_id_that_only_one_kind_of_key_has_is_that(ids):
+    stays = save(f"stay_id,patient_id,admitted\n1,A,{AT}\n2,B,{AT}\n", "stays.csv")
+    rows = stage([stays, save(f"id,sex\n{ids[0]},M\n{ids[1]},F\n")])
+    assert {("1", "male"), ("2", "female")} < set(kept(rows, "stays", "stay sex"))
+
+
+def test_ids_that_a_spreadsheet_respelled_are_asked_about():
+    tables = [save(f"stay,admitted\n0042,{AT}\n", "stays.csv"), save("stay,age\n42,50\n")]
+    assert "'42' may be stay '0042'" in questions(tables)[0]
+    assert kept(stage(tables, {"plain_ids": True}), "stays", "stay") == [("42",)]
+
+
+def test_a_patients_age_is_not_given_to_several_stays_unasked():
+    stays = save(f"stay,patient,admitted\n1,A,{AT}\n2,A,2030-01-01 06:00\n", "stays.csv")
+    assert "Which stay is 'age' about?" in questions([stays, save("patient,age\nA,50\n")])[0]
+
+
+def test_a_stay_may_be_known_by_its_admission_time_or_its_visit_number():
+    by_time = stage(save(f"mrn,admitted\nA,{AT}\nA,2023-01-01 06:00\n"), {"key": "admission"})
+    assert kept(by_time, "stays", "stay patient") == [("A-20220501T0600", "A"), ("A-20230101T0600", "A")]
+    by_number = stage(save("visit number,patient,age\n1,A,50\n1,B,60\n"), {"key": "visit"})
+    assert kept(by_number, "stays", "stay age") == [("A-1", 50), ("B-1", 60)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("stay,hours,test,result\n1,0,lactate,8\n1,2,lactate,13\n", [("lactate", 8), ("lactate", 13)]),
+        ("stay,hours,lactate\n1,0,8\n2,0,13\n3,0,12\n", [("lactate", 8), ("lactate", 12), ("lactate", 13)]),
+        (
+            "stay,hours,tbil,dbil\n1,0,0.4,\n2,0,0.8,\n3,0,9,6\n",
+            [("bilirubin", 0.4), ("bilirubin", 0.8), ("bilirubin", 9), ("direct_bilirubin", 6)],
+        ),
+    ],
+)
+def test_a_sick_patient_is_not_a_wrong_unit(text, expected):
+    rows = stage(save(text))
+    assert values(rows) == expected
+    assert kept(rows, "measurements", "unit") == [(None,)]
+
+
+def test_a_harmless_status_and_an_outcome_that_agrees_are_no_question():
+    rows = stage(save("stay,hours,test,value,status,died,discharge status\n1,0,K,4,Final,1,Expired\n"))
+    assert values(rows) == [("potassium", 4)]
+    assert kept(rows, "outcomes", "outcome") == [("death",)]
+
+
+def test_a_rule_answers_for_a_status_and_blanks_for_a_sentinel():
+    rule = {"where": {"status": "W"}, "leave_out": "wrong patient"}
+    text = "stay,hours,test,value,status\n1,0,Glucose,90,F\n1,1,Glucose,300,W\n1,2,Glucose,999,F\n"
+    assert values(stage(save(text), rows=[rule], blanks=[999])) == [("glucose", 90), ("glucose", None)]
