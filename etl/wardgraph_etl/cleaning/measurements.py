@@ -80,7 +80,7 @@ def _resolve_items(staging: Staging, source: str) -> None:
     items = staging.rows("""
         SELECT item, unit, count(*) AS rows, min(label) AS first_label, max(label) AS last_label,
             approx_quantile(value, 0.5) FILTER (unit IS NULL AND isfinite(value)) AS median,
-            approx_count_distinct(coalesce(stay, patient)) FILTER (unit IS NULL) AS stays
+            count(DISTINCT coalesce(stay, patient)) FILTER (unit IS NULL) AS stays
         FROM measurements WHERE reason IS NULL GROUP BY ALL
     """)
     meanings = {key: feature.id for key, feature in features_by_name(staging.catalogue).items()}

@@ -5,6 +5,7 @@ from dataclasses import asdict
 import pyarrow as pa
 
 from wardgraph_cypher.times import DAY
+from wardgraph_etl.sources.bounds import BOUND_NOTE, is_bound
 from wardgraph_etl.sources.table.cells import Database, provenance
 from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.mapping import milliseconds
@@ -66,8 +67,7 @@ def _stage_column(db: Database, layout: Layout, place: int, readings: list[Readi
         WHERE ({is_long} OR filled({cell}) NOT NULL) AND (coalesce(part, 1) = 1 OR {value} NOT NULL)
     """)
     db.unregister("meanings")
-    is_a_bound = f"left({cell}, 1) IN ('<', '>', '≤', '≥') AND number({cell}) NOT NULL"
-    _note(db, layout, "a bound such as <0.01, taken as its number", is_a_bound)
+    _note(db, layout, BOUND_NOTE, f"{is_bound(cell)} AND number({cell}) NOT NULL")
 
 
 def _meanings(reading: Reading) -> list[dict[str, object]]:

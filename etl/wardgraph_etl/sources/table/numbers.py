@@ -1,9 +1,9 @@
 """Numbers as people write them."""
 
+from wardgraph_etl.sources.bounds import without_sign
 from wardgraph_etl.sources.table.cells import Database, first_cell
 from wardgraph_etl.sources.table.layout import Layout
 
-_BOUND = r"^(?:[<>]=?|[≤≥]) ?"
 _POINT = r"[-+]?(?:\d*|[1-9]\d{0,2}(?:[, ]\d{3})+)(?:\.\d*)?(?:[eE][-+]?\d+)?"
 _COMMA = r"[-+]?(?:\d*|[1-9]\d{0,2}(?:[. ]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?"
 
@@ -11,7 +11,7 @@ _COMMA = r"[-+]?(?:\d*|[1-9]\d{0,2}(?:[. ]\d{3})+)(?:,\d+)?(?:[eE][-+]?\d+)?"
 def define_number(db: Database, layout: Layout) -> None:
     """Define `number(text)` for this sheet. A bound such as <0.01 is its number, and yes and no are 1 and 0."""
     db.execute(f"""
-        CREATE OR REPLACE TEMP MACRO bare(x) AS regexp_replace(x, '{_BOUND}', '');
+        CREATE OR REPLACE TEMP MACRO bare(x) AS {without_sign("x")};
         CREATE OR REPLACE TEMP MACRO by_point(x) AS CASE WHEN regexp_full_match(x, '{_POINT}')
             THEN try_cast(translate(x, ', ', '') AS DOUBLE) END;
         CREATE OR REPLACE TEMP MACRO by_comma(x) AS CASE WHEN regexp_full_match(x, '{_COMMA}')

@@ -79,7 +79,8 @@ def _ask_about_words(
     db: Database, layout: Layout, place: int, read: list[Reading], catalogue: Catalogue, is_ruled: bool
 ) -> bool:
     """Ask about a column whose cells name other fluids, statuses or units, whatever it is called."""
-    is_a_status = header_is("a_status", layout.sheet.header[place]) and layout.is_long
+    header = layout.sheet.header[place]
+    is_a_status = layout.is_long and header_is("a_status", header) and not header_is("of_a_person", header)
     head = " ".join(layout.head(place))
     holds_only_numbers = bool(head) and not re.search(r"[^\W\d]", re.sub("NaN?", "", head))
     if holds_only_numbers and not is_a_status:

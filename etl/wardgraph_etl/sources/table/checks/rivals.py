@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import combinations
 
 from wardgraph_etl.catalogue import Catalogue
+from wardgraph_etl.sources.bounds import without_sign
 from wardgraph_etl.sources.table.cells import Database
 from wardgraph_etl.sources.table.layout import IGNORE, Layout
 from wardgraph_etl.sources.table.mapping import Column
@@ -74,7 +75,7 @@ def _merged(db: Database, layout: Layout, role: str, first: int, second: int) ->
 
 
 def _number(cell: str) -> str:
-    return f"try_cast(replace(ltrim({cell}, '<>=≤≥ '), ',', '.') AS DOUBLE)"
+    return f"try_cast(replace({without_sign(cell)}, ',', '.') AS DOUBLE)"
 
 
 def ask_about_rival_features(db: Database, layout: Layout, readings: list[Reading], catalogue: Catalogue) -> None:
