@@ -12,6 +12,7 @@ from itertools import groupby
 from wardgraph_cypher.errors import InputError
 from wardgraph_etl import loss_causes as causes
 from wardgraph_etl.account import REPEAT
+from wardgraph_etl.catalogue import Feature
 from wardgraph_etl.cleaning.measurements import MISFIT, UNKNOWN_ITEM, UNKNOWN_UNIT
 from wardgraph_etl.loss_causes import Tally
 from wardgraph_etl.staging import BY_THE_MAPPING, Source, Staging
@@ -23,6 +24,8 @@ _LARGE = (*_LARGE_IN_A_DATABASE, (1_000, 1 / 10))
 # A stay or an outcome is worth more than one measurement.
 _LARGE_FOR_STAYS = (*_LARGE, (10, 1 / 10))
 _MOST_OF_A_PART = ((3, 1 / 2),)
+_NEARLY_ALL_OF_A_FEATURE = 9 / 10
+_SLIGHT = 1 / 50
 # Fewer rows than this say nothing about a reason that also strikes sound files.
 _FEW_ROWS = 10
 # The least share of a table that is in the catalogue. A published database charts thousands of items.
@@ -134,7 +137,7 @@ def _losses_of_a_file(staging: Staging, tallies: list[Tally], has_mapping: bool)
             named_reason = whole.main_reason
             yield whole
         if has_mapping:
-            yield from (loss for loss in _lost_parts(meant, table) if loss.main_reason != named_reason)
+            yield from (loss for loss in _lost_parts(staging, meant, table) if loss.main_reason != named_reason)
 
 
 def _was_meant_to_be_stored(tally: Tally, has_mapping: bool) -> bool:
@@ -168,19 +171,39 @@ def _is_large(staging: Staging, loss: _Loss, table: str, has_mapping: bool) -> b
     return loss.reaches(_LARGE_FOR_STAYS if table in ("stays", "outcomes") else _LARGE)
 
 
-def _lost_parts(meant: list[Tally], table: str) -> Iterator[_Loss]:
+def _lost_parts(staging: Staging, meant: list[Tally], table: str) -> Iterator[_Loss]:
     """Find each feature or outcome that is mostly lost, in a table that is mostly stored."""
     parts: dict[str, list[Tally]] = defaultdict(list)
     for tally in meant:
         if tally.part and not (table == "measurements" and tally.reason in _OF_THE_ROW):
             parts[tally.part].append(tally)
+    table_rows = _rows(meant)
     for part, tallies in parts.items():
         loss = _Loss([tally for tally in tallies if tally.reason], _rows(tallies), f"{part} {_KINDS.get(table, table)}")
         if table == "outcomes" and loss.may_be_odd_rows:
             continue
+        is_slight = loss.rows < _SLIGHT * table_rows
+        if (
+            is_slight
+            and loss.lost
+            and loss.main_reason == causes.IMPOSSIBLE
+            and _can_spare(staging.catalogue[part], loss)
+        ):
+            continue
         is_for_a_unit = any(tally.reason in (UNKNOWN_UNIT, MISFIT) for tally in loss.lost)
         if loss.reaches(_LARGE if is_for_a_unit else _MOST_OF_A_PART):
             yield loss
+
+
+def _can_spare(feature: Feature, loss: _Loss) -> bool:
+    """Say whether a feature's impossible values may be dropped, when they are a slight part of their table.
+
+    Such values are often simply wrong, so that no mapping could keep them. They still stop a load if the feature can
+    raise an alert, or if it has phenotypes and next to none of its values would be left.
+    """
+    if feature.critical_low is not None or feature.critical_high is not None:
+        return False
+    return not feature.indications or loss.rows < _NEARLY_ALL_OF_A_FEATURE * loss.total
 
 
 def _unknown_items(staging: Staging, tallies: list[Tally], has_mapping: bool) -> Iterator[_Loss]:

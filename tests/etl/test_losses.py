@@ -108,6 +108,20 @@ def test_every_large_loss_is_named_at_once_even_that_of_one_feature_or_outcome(j
     assert "4 of 4 death outcomes" in refusal
 
 
+@pytest.mark.parametrize(
+    ("item", "unit", "possible", "stops"),
+    [
+        ("potassium", "mmol/L", 3, True),
+        ("creatinine", "mg/dL", 0, True),
+        ("creatinine", "mg/dL", 3, False),
+        ("pdw", "fL", 0, False),
+    ],
+)
+def test_a_few_impossible_values_stop_a_load_if_their_feature_matters(judge, item, unit, possible, stops):
+    feature = values(5, item=item, unit=unit, value=400.0) + values(possible, item=item, unit=unit, value=5.0)
+    assert (f"{item} values" in judge(staged(measurements=values(500) + feature))) == stops
+
+
 def test_repeats_blanks_and_what_the_mapping_leaves_out_are_no_loss(judge):
     harmless = values(30, measured_at=MARCH_2) + values(30, value=None) + values(30, value=None, measured_at=None)
     harmless += values(30, reason=f"{BY_THE_MAPPING}: cancelled")

@@ -82,7 +82,9 @@ def _skipped(skipped: "pd.DataFrame") -> list[str]:
 
 
 def _unread_columns(notes: "pd.DataFrame") -> list[str]:
-    names = [match[2] if (match := _QUOTED_NAME.search(note)) else note for note in notes["note"]]
+    # A column that is known to be needless matters least.
+    ordered = sorted(notes["note"], key=lambda note: "not needed" in note)
+    names = [match[2] if (match := _QUOTED_NAME.search(note)) else note for note in ordered]
     return _list_names("Columns not read: ", names, most_lines=2) if names else []
 
 
