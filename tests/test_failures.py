@@ -15,7 +15,8 @@ import wardgraph
 from tests.support import COMMAND, T0, one, rows
 from wardgraph.files import drafted
 from wardgraph_cypher import times
-from wardgraph_etl import deletion, loading
+from wardgraph_etl import deletion
+from wardgraph_etl.writing import loads
 
 DISGUISED_INTERRUPT = """
 import signal
@@ -105,8 +106,8 @@ def test_nothing_is_reused_after_the_task_or_the_data_changes(graph, tmp_path):
 
 @pytest.mark.parametrize("step", ["write_stays", "write_series"])
 def test_a_dataset_deleted_during_its_load_leaves_nothing(graph, monkeypatch, step):
-    write = getattr(loading, step)
-    monkeypatch.setattr(loading, step, lambda *given: (wardgraph.delete_dataset(graph, "s"), write(*given))[1])
+    write = getattr(loads, step)
+    monkeypatch.setattr(loads, step, lambda *given: (wardgraph.delete_dataset(graph, "s"), write(*given))[1])
     with pytest.raises(wardgraph.InputError, match="deletion from dataset 's'"):
         wardgraph.load_simulated(graph, "s", 5)
     assert one(graph, "RETURN COUNT { (:Patient|Stay|Series|Dataset|Run) }") == 0

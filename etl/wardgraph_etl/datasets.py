@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from wardgraph_cypher.errors import InputError, UnfinishedError, unknown
-from wardgraph_cypher.graph import Graph
+from wardgraph_cypher.graph import Graph, Transaction
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,12 @@ def require_dataset(graph: Graph, name: str) -> Dataset:
         job = "A load into" if dataset.loading else "A deletion from"
         raise InputError(f"{job} dataset {name!r} has not finished. If it was stopped, run it again.")
     return dataset
+
+
+def hold_dataset(transaction: Transaction, name: str) -> None:
+    """Keep a deletion from beginning until this transaction ends, or fail if one has begun."""
+    if not transaction.run("datasets/hold", dataset=name):
+        raise being_deleted(name)
 
 
 def being_deleted(name: str) -> UnfinishedError:

@@ -41,6 +41,7 @@ def delete_dataset(graph: Graph, dataset: str, patient: str | None = None) -> De
     else:
         for embedding in graph.write("deletion/embeddings_of", dataset=dataset):
             delete_embedding(graph, embedding["id"], embedding["index"])
+        graph.write("deletion/unused")
     graph.write("deletion/finish_patient" if key else "deletion/finish_dataset", dataset=dataset)
     models = [row["model"] for row in graph.read("models/list") if row["dataset"] == dataset]
     return Deletion(dataset, len(ids), models)

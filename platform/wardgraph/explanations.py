@@ -32,6 +32,10 @@ _ONLY_DRIVERS = (
     "This risk was stored without its inputs, and scoring again does not reproduce it. "
     "Only its main drivers are known, and not their values."
 )
+_REPAIRED = (
+    "This risk was stored without its inputs, and the stay's record has been repaired since. "
+    "Only its main drivers are known, and not their values."
+)
 NO_ATTENTION = "The record has changed since this risk was stored, so its attention cannot be shown."
 
 
@@ -121,7 +125,8 @@ def explain_stay(
     aged_to = _present(graph, stay) if at is None and stays.is_open[0] else moment
     critical = _critical(graph, trained, stays, stored, moment, aged_to)
     if stored:
-        score = _as_stored(trained, stays, stored, k, critical)
+        [record] = graph.read("repair/is_repaired", stay=stay)
+        score = _as_stored(trained, stays, stored, k, critical, record["repaired"])
     else:
         score = _as_it_would_be(trained, stays, moment, k, critical)
 
@@ -206,7 +211,7 @@ def _critical(graph: Graph, trained: Trained, stays: Stays, stored: Row | None, 
     return _Critical(times.to_datetime(as_of), measurements)
 
 
-def _as_stored(trained: Trained, stays: Stays, stored: Row, k: int, critical: _Critical) -> _Score:
+def _as_stored(trained: Trained, stays: Stays, stored: Row, k: int, critical: _Critical, repaired: bool) -> _Score:
     if stored["reason"]:
         raise _no_score(stays, stored["as_of"], stored["reason"], critical)
     warnings = _input_warnings(stored["warning"])
@@ -216,6 +221,9 @@ def _as_stored(trained: Trained, stays: Stays, stored: Row, k: int, critical: _C
     else:
         features = _unpacked(trained, stored["evidence"], k)
     score = _Score(stored["as_of"], stored["probability"], warnings, features, window=None)
+    if repaired and stored["evidence"] is None:
+        # A model may give the same score to the repaired values, and they are still not what it saw.
+        return replace(score, warnings=[*warnings, _REPAIRED])
 
     window = trained.task.windows_at(stays, score.as_of)
     again = _scored_now(trained, stays, window, k)

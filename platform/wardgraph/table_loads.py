@@ -11,7 +11,10 @@ from wardgraph_etl.account import Account
 from wardgraph_etl.catalogue import Catalogue, read_catalogue
 from wardgraph_etl.datasets import read_datasets
 from wardgraph_etl.loading import load
+from wardgraph_etl.repair.tables import recognise
+from wardgraph_etl.repair.views import WithoutFiles
 from wardgraph_etl.sources.table import Tables, read_mapping, table
+from wardgraph_etl.sources.table.mapping import Mapping
 from wardgraph_etl.sources.table.stored import find_stored_stays
 from wardgraph_etl.staging import Source
 
@@ -48,12 +51,24 @@ def table_source(
     feed: Path | None = None,
     encoding: str | None = None,
 ) -> Source:
-    """A live feed may add to a dataset of any source."""
+    """Make the source that reads these tables into a dataset, which may have come from any other source."""
     check_name("dataset", dataset)
     existing = read_datasets(graph).get(dataset)
-    admissions = partial(find_stored_stays, graph, dataset)
     rules = read_mapping(mapping, existing.mapping if existing else None, timezone, encoding)
     if not existing:
         return table(tables, dataset, rules, catalogue, feed=feed)
-    source = table(tables, dataset, rules, catalogue, existing.relative, admissions, feed)
-    return replace(source, population=existing.population, simulated=existing.simulated) if feed else source
+
+    recognised = None if feed else recognise(graph, dataset, tables, rules)
+    if recognised and recognised.history.is_whole_dataset and existing.source == "table":
+        # The dataset's clock and key came from the reading that is being repaired, so they are found again.
+        if mapping is not None:
+            rules = read_mapping(mapping, Mapping(timezone=rules.timezone).model_dump_json(), timezone, encoding)
+        source = table(tables, dataset, rules, catalogue)
+    else:
+        if not feed and existing.source != "table":
+            # As in a live feed, a measurement never makes a stay, so the dataset keeps to its own patients.
+            feed = Path()
+        stored = partial(find_stored_stays, WithoutFiles(graph, recognised.history) if recognised else graph, dataset)
+        source = table(tables, dataset, rules, catalogue, existing.relative, stored, feed)
+    stage = partial(recognised.stage, source.stage) if recognised else source.stage
+    return replace(source, stage=stage, population=existing.population, simulated=existing.simulated)

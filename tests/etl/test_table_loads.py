@@ -1,9 +1,13 @@
 """Users' own tables, into the graph."""
 
+from dataclasses import replace
+
 import pandas as pd
 
 import wardgraph
+from tests.contents import contents
 from tests.support import command, command_json, rows
+from wardgraph_etl.datasets import read_datasets
 
 SERIES = "MATCH (s:Stay)-[:MEASURED]->(x) RETURN s.source_id, x.feature, x.times, x.values ORDER BY x.feature"
 EIGHT = 1_709_276_400_000  # 2024-03-01 08:00 in Berlin
@@ -31,3 +35,45 @@ def test_the_command_writes_a_draft_and_then_loads_with_it(graph, tmp_path, monk
     assert rows(graph, "MATCH (d:Dataset) RETURN d") == []
     assert command_json(*load, "--mapping", "own-mapping.toml")["deaths"] == 1
     assert [row[:3] for row in rows(graph, SERIES)] == [("A", "creatinine", [EIGHT])]
+
+
+def test_a_file_alone_repairs_its_values_and_not_the_outcomes_worked_out_with_another(graph, caplog):
+    stays = pd.DataFrame({"stay": [1, 2], "admitted_at": "2024-03-01 08:00", "ended_at": "2024-03-04 08:00"})
+    stays = stays.assign(time="2024-03-01 09:00", gcs_eye=4, gcs_verbal=5, gcs_motor=6, Krea=[8.8, 9.9])
+    deaths = pd.DataFrame({"stay": [1], "died_at": ["2024-03-04 07:00"]})
+
+    def mapping(unit):
+        return {"files": {"*": {"columns": {"Krea": {"feature": "creatinine", "unit": unit}}}}}
+
+    wardgraph.load_table(graph, {"stays": stays, "deaths": deaths}, "own", mapping("mg/dL"), "UTC")
+    account = wardgraph.load_table(graph, {"renamed": stays}, "own", mapping("mg/L"))
+    assert (account.removed_values, account.new_values) == (2, 2)
+    assert "load all those files together" in caplog.text
+    wardgraph.load_table(graph, {"stays": stays, "deaths": deaths}, "clean", mapping("mg/L"), "UTC")
+    assert contents(graph, "own") == contents(graph, "clean")
+    assert [values for stay, feature, _, values in rows(graph, SERIES) if feature == "gcs"] == [[15]] * 4
+
+
+def test_ignoring_a_file_removes_what_it_gave_only_if_that_mends_its_load(graph, tmp_path):
+    (tmp_path / "a.csv").write_text("stay,hours,sodium\n1,1,140\n")
+    (tmp_path / "b.csv").write_text("stay,hours,glucose\n1,1,100\n")
+    wardgraph.load_table(graph, tmp_path, "own")
+    (tmp_path / "c.csv").write_text("stay,hours,potassium\n1,1,4\n")
+
+    def features_after(files, ignored):
+        wardgraph.load_table(graph, files, "own", {"files": {ignored: {"ignore": True}, "*": {}}})
+        return [row[1] for row in rows(graph, SERIES)]
+
+    assert features_after(tmp_path, "[ab].csv") == ["glucose", "potassium", "sodium"]
+    assert features_after([tmp_path / "a.csv", tmp_path / "b.csv"], "b.csv") == ["potassium", "sodium"]
+
+
+def test_a_table_adds_measurements_to_a_dataset_of_another_source_and_leaves_its_kind(graph, caplog):
+    wardgraph.load_simulated(graph, "s", 3, until="2024-03-01T00:00Z")
+    before = read_datasets(graph)["s"]
+    [(stay, admitted_at)] = rows(graph, "MATCH (s:Stay) RETURN s.source_id, toString(s.admitted_at) LIMIT 1")
+    labs = pd.DataFrame({"stay": [stay, "stranger"], "time": admitted_at, "albumin (g/dL)": 3.5})
+    account = wardgraph.load_table(graph, labs, "s", allow_loss=True)
+    assert (account.new_values, account.stays, account.simulated) == (1, 3, True)
+    assert replace(read_datasets(graph)["s"], mapping=None) == before
+    assert "labelled as simulated too" in caplog.text

@@ -10,24 +10,15 @@ from pydantic import BaseModel, ValidationError
 from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.times import DAY
 from wardgraph_etl.catalogue import extend
-from wardgraph_etl.cleaning.coma_scale import INTUBATED, says_intubated
 from wardgraph_etl.settings_file import read_settings
 from wardgraph_etl.sources.meds_format import FORMAT, Exported
 from wardgraph_etl.sources.meds_stays import find_visits, infer_stays, read_exported_stays
-from wardgraph_etl.sources.published import (
-    bound_reason,
-    define_macros,
-    note_bounds,
-    quoted,
-    stage_sessions,
-    therapy_sql,
-)
+from wardgraph_etl.sources.published import define_macros, quoted, stage_sessions, therapy_sql
 from wardgraph_etl.staging import ON_THE_STAY, Source, Staging
 
 # Columns that the standard allows but does not ask for.
 _OPTIONAL = {
     "numeric_value": "FLOAT",
-    "text_value": "TEXT",
     "exact_value": "DOUBLE",
     "hadm_id": "TEXT",
     "race": "TEXT",
@@ -83,7 +74,7 @@ def _stage(folder: Path, exported: Exported | None, staging: Staging) -> None:
         CREATE TABLE events (
             patient TEXT, visit TEXT, time BIGINT, known_at BIGINT, undated BOOLEAN, code TEXT, kind TEXT, part2 TEXT,
             part3 TEXT, value DOUBLE, race TEXT, icu_recorded BOOLEAN, visit_number BIGINT, visit_start BIGINT,
-            bed TEXT, text_value TEXT, file TEXT, line BIGINT
+            bed TEXT, file TEXT, line BIGINT
         )
     """)
     for shard in shards:
@@ -133,7 +124,7 @@ def _read_shard(staging: Staging, shard: Path, name: str, is_exact: bool) -> Non
                 -- becomes the decimal that it was written from.
                 CASE WHEN exact_value NOT NULL AND coalesce(try_cast(exact_value AS FLOAT) = numeric_value, true)
                     THEN exact_value ELSE numeric_value::TEXT::DOUBLE END AS value,
-                undated, race, icu_recorded, visit_number, epoch_ms(visit_start) AS visit_start, bed, text_value,
+                undated, race, icu_recorded, visit_number, epoch_ms(visit_start) AS visit_start, bed,
                 {quoted(name)} AS file, line
             FROM (
                 -- Later MIMIC-IV conversions write LAB//RESULT//item//unit.
@@ -204,17 +195,12 @@ def _stage_measurements(staging: Staging, is_exact: bool) -> None:
     of_the_stay = _OF_AN_EXPORTED_STAY if is_exact else _OF_THE_STAY
     staging.db.execute(f"""
         INSERT INTO measurements BY NAME
-        SELECT visit AS stay, patient, time AS measured_at, known_at, file, line,
-            coalesce(e.value, bound(text_value)) AS value,
+        SELECT visit AS stay, patient, time AS measured_at, known_at, value, file, line,
             if(kind IN ('LAB', 'ICU_CHART', 'SUBJECT_FLUID_OUTPUT'), part2, code) AS item,
             CASE WHEN item <> code THEN nullif(unit_of(part3), 'UNK') END AS unit,
-            CASE
-                WHEN kind IN {of_the_stay} OR (kind = 'PROCEDURE' AND {_THERAPY} NOT NULL) THEN '{ON_THE_STAY}'
-                WHEN {says_intubated("text_value")} THEN '{INTUBATED}'
-                WHEN e.value IS NULL OR e.value = bound(text_value) THEN {bound_reason("text_value")}
+            CASE WHEN kind IN {of_the_stay} OR (kind = 'PROCEDURE' AND {_THERAPY} NOT NULL) THEN '{ON_THE_STAY}'
             END AS reason
-        FROM events e
+        FROM events
         WHERE NOT (kind IN ('HOSPITAL_ADMISSION', 'ICU_ADMISSION') OR {_IS_CODE}
             OR (kind = 'PROCEDURE' AND part2 = 'START' AND {_THERAPY} NOT NULL))
     """)
-    note_bounds(staging, "mimic4")

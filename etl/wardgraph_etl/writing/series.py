@@ -50,14 +50,17 @@ _ADDITIONS = """
 
 
 def write_series(
-    graph: Graph, staging: Staging, stays: list[str], corrects: bool, arrival: int | None = None
+    graph: Graph, staging: Staging, stays: list[str], corrects: bool, arrival: int | None = None, now: int | None = None
 ) -> tuple[int, int]:
-    """`stays` are the ids by number. Returns how many values were added, and how many of those correct a stored one."""
-    writer = SeriesWriter(stays, list(staging.catalogue.values()), corrects, arrival)
+    """Return how many values were added, and how many of those correct a stored one.
+
+    `stays` are the ids by number. A correction counts from the `arrival` of a live file, or else from `now`.
+    """
+    writer = SeriesWriter(stays, list(staging.catalogue.values()), corrects, arrival, arrival or now or times.now())
     totals = np.zeros(2, int)
     with ThreadPoolExecutor(_WRITERS) as pool:
         pending: deque[Future[tuple[int, int]]] = deque()
-        for batch in _batches(staging):
+        for batch in whole_stays(staging.db.sql(f"SELECT {', '.join(_COLUMNS)} FROM kept_values")):
             pending.append(pool.submit(graph.transact, partial(writer.append, batch)))
             if len(pending) > _WRITERS:
                 totals += pending.popleft().result()
@@ -75,10 +78,10 @@ def derive_episodes(stays: list[str], features: list[Feature], transaction: Tran
         _write_episodes(stored.sort_values(_COLUMNS), stays, features, transaction)
 
 
-def _batches(staging: Staging) -> Iterator[pd.DataFrame]:
-    """Whole stays, so that a killed load never leaves part of one."""
+def whole_stays(values: duckdb.DuckDBPyRelation) -> Iterator[pd.DataFrame]:
+    """Cut values that are in order of stay into batches, so that a killed load never leaves part of a stay."""
     carried: list[pd.DataFrame] = []
-    for batch in staging.db.sql(f"SELECT {', '.join(_COLUMNS)} FROM kept_values").to_arrow_reader(_BATCH_VALUES):
+    for batch in values.to_arrow_reader(_BATCH_VALUES):
         frame = pd.concat([*carried, batch.to_pandas()], ignore_index=True)
         starts = np.flatnonzero(np.diff(frame["stay_number"], prepend=-1))
         for start, end in pairwise([*starts[:-1:_BATCH_STAYS], starts[-1]]):
@@ -95,6 +98,7 @@ class SeriesWriter:
     features: list[Feature]
     corrects: bool
     arrival: int | None
+    corrected_at: int
 
     def append(self, incoming: pd.DataFrame, transaction: Transaction) -> tuple[int, int]:
         numbers = {self.stays[number]: number for number in incoming["stay_number"].unique()}
@@ -110,7 +114,7 @@ class SeriesWriter:
         stored = stored.astype(incoming.dtypes.to_dict())
         with duckdb.connect(config={"threads": 1}) as db:
             db.register("stored", stored).register("incoming", incoming)
-            added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": self.arrival or times.now()}).df()
+            added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": self.corrected_at}).df()
         added = self._on_arrival(added)
         if len(added):
             lengths = stored.value_counts(_SERIES).reindex(pd.MultiIndex.from_frame(added[_SERIES]), fill_value=0)

@@ -13,11 +13,10 @@ if TYPE_CHECKING:
     from wardgraph_etl.account import Account
 
 _WIDTH = 100
-_MOST_DROPPED = 6
+_MOST_DROPPED = 7
 _MOST_SKIPPED = 3
 _MOST_ADJUSTED = 3
-_LONGEST_NAME = 36
-_OTHER_REASONS = "for other reasons"
+_LONGEST_NAME = 30
 _QUOTED_NAME = re.compile(r"""column (['"])(.*?)\1""")
 
 
@@ -66,18 +65,13 @@ def _describe_item(item: dict[Hashable, Any]) -> str:
 def _skipped(skipped: "pd.DataFrame") -> list[str]:
     if skipped.empty:
         return []
-    # The reasons that most tables share are the least surprising, so they come last and may share a line.
-    reasons = list(skipped["reason"].value_counts(ascending=True).index)
-    headings = skipped["reason"]
-    if len(reasons) > _MOST_SKIPPED:
-        reasons = reasons[: _MOST_SKIPPED - 1]
-        headings = headings.where(headings.isin(reasons), _OTHER_REASONS)
-        reasons.append(_OTHER_REASONS)
-    lines = [f"Tables not read: {len(skipped):,}"]
-    for reason in reasons:
-        files = skipped["file"][headings == reason]
-        most_lines = 2 if reason == reasons[-1] else 1
-        lines += _list_names(f"  {_fit(reason, _WIDTH // 2)}: ", files, most_lines)
+    # The reason that most tables share is the least surprising, so it comes last.
+    reasons = skipped["reason"].value_counts(ascending=True).index
+    shown = reasons[:_MOST_SKIPPED]
+    lines = [f"Tables not read: {len(skipped):,}{_hidden(reasons, shown, 'reasons')}"]
+    for reason in shown:
+        files = skipped["file"][skipped["reason"] == reason]
+        lines += _list_names(f"  {_fit(reason, _WIDTH // 2)}: ", files, most_lines=_MOST_SKIPPED // len(shown))
     return lines
 
 
@@ -150,7 +144,7 @@ def _with_example(line: str, example: object) -> str:
     return longer if isinstance(example, str) and len(longer) <= _WIDTH else line
 
 
-def _hidden(whole: "pd.DataFrame", shown: "pd.DataFrame", noun: str) -> str:
+def _hidden(whole: "pd.DataFrame | pd.Index", shown: "pd.DataFrame | pd.Index", noun: str) -> str:
     return f" ({len(shown)} of {len(whole)} {noun} shown)" if len(shown) < len(whole) else ""
 
 

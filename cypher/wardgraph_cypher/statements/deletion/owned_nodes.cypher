@@ -1,5 +1,5 @@
 UNWIND $patients AS id
-MATCH (:Patient {id: id})-[:HAD_STAY*0..1]->()-[:HAS_ALERT|HAS_RISK|MEASURED|HAS_VECTOR]->(owned)
+MATCH (:Patient {id: id})-[:HAD_STAY*0..1]->()-[:HAS_ALERT|HAS_RISK|MEASURED|HAS_RECEIPT|HAS_VECTOR]->(owned)
 WITH owned LIMIT $limit
 DETACH DELETE owned
 RETURN count(*) AS deleted

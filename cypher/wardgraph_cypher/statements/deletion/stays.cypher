@@ -6,7 +6,7 @@ FOREACH (s IN stays | SET s._lock = true)
 WITH stays
 CALL (stays) {
   UNWIND stays AS s
-  MATCH (s)-[:HAS_ALERT|HAS_RISK|MEASURED|HAS_VECTOR]->(owned)
+  MATCH (s)-[:HAS_ALERT|HAS_RISK|MEASURED|HAS_RECEIPT|HAS_VECTOR]->(owned)
   DETACH DELETE owned
 }
 FOREACH (s IN stays | DETACH DELETE s)

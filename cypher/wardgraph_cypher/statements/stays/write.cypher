@@ -2,11 +2,18 @@ UNWIND $rows AS row
 MERGE (p:Patient {id: $prefix + row.patient})
 ON CREATE SET p.dataset = $dataset, p.source_id = row.patient
 MERGE (s:Stay {id: $prefix + row.stay})
-ON CREATE SET s:Open, s.dataset = $dataset, s.source_id = row.stay, s.patient = p.id,
-              s.simulated = $simulated, s.admitted_at = datetime({epochMillis: row.admitted_at}),
-              // Only a stay that is an exception in its dataset has this property.
-              s.icu_recorded = nullIf(row.icu_recorded, true)
-MERGE (p)-[:HAD_STAY]->(s)
+WITH p, s, row
+// A stay that a repair has withdrawn starts again as a new one does.
+CALL (p, s, row) {
+  WITH s WHERE s.admitted_at IS NULL OR s.withdrawn
+  CALL (s) { MATCH ()-[former:HAD_STAY]->(s) DELETE former }
+  CREATE (p)-[:HAD_STAY]->(s)
+  REMOVE s.withdrawn, s.ended_at
+  SET s:Open, s.dataset = $dataset, s.source_id = row.stay, s.patient = p.id,
+      s.simulated = $simulated, s.admitted_at = datetime({epochMillis: row.admitted_at}),
+      // Only a stay that is an exception in its dataset has this property.
+      s.icu_recorded = nullIf(row.icu_recorded, true)
+}
 // A file that was loaded before must not undo the corrections that came after it.
 WITH s, row, CASE WHEN $repeat THEN properties(s) ELSE {} END AS kept
 SET s += row.statics, s += kept

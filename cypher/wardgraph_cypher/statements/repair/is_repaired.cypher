@@ -1,0 +1,1 @@
+RETURN EXISTS { (:Stay {id: $stay, repaired: true}) } AS repaired
