@@ -175,6 +175,11 @@ def features_by_name(catalogue: Catalogue) -> dict[str, Feature]:
     return {name_key(name): f for f in catalogue.values() for name in (*f.names, f.name, f.id)}
 
 
+def known_units(catalogue: Catalogue) -> set[str]:
+    """Return the `unit_key` of every unit that some feature can be given in."""
+    return {unit_key(unit) for feature in catalogue.values() for unit in (feature.unit, *feature.conversions)}
+
+
 def _merged(old: Any, new: Any) -> Any:
     if isinstance(old, dict) and isinstance(new, dict):
         return old | {key: _merged(old.get(key), value) for key, value in new.items()}

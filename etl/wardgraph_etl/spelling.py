@@ -24,6 +24,7 @@ _UNIT_RULES = [
         (r"^(°|\?|\ufffd|deg(rees?)?)?(c|cel|celsius|centigrade)$", "cel"),
         (r"^(°|\?|\ufffd|deg(rees?)?)?(f|fahrenheit)$", "degf"),
         (r"^(percent|pct)$", "%"),
+        (r"^(score|points?|ratio|fraction)$", "1"),
         (r"per(?=min|h|l|ul|mm)", "/"),
         (r"^(mc|micro)(?=g|mol|u|iu|kat)", "u"),
         (r"^(iu|units?|arb'u)/", "u/"),

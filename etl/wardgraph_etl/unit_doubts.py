@@ -8,7 +8,7 @@ from wardgraph_etl.catalogue import Feature
 # The median of this many values describes a ward, and no longer one patient's bad day.
 ENOUGH_VALUES = 50
 # One or two patients may both be at an extreme. More of them, and no one else, is a sign of another unit.
-_SEVERAL_STAYS = 3
+SEVERAL_STAYS = 3
 # Sick patients reach values that are typical in a unit less than this many times larger or smaller.
 _NEARBY = 5
 
@@ -58,8 +58,8 @@ def _doubt(sample: Sample, samples: Sequence[Sample], settled: Collection[str], 
         if feature.id in settled:
             return None
         units = [unit for unit in units if unit not in feature.rare]
-        if may_be_sick and sample.stays < _SEVERAL_STAYS:
-            units = [unit for unit in units if not _is_nearby(unit, feature)]
+        if may_be_sick and sample.stays < SEVERAL_STAYS:
+            units = [unit for unit in units if not is_nearby(unit, feature)]
     if not units:
         return None
 
@@ -69,7 +69,8 @@ def _doubt(sample: Sample, samples: Sequence[Sample], settled: Collection[str], 
     return Doubt(units, is_believable, proposal)
 
 
-def _is_nearby(unit: str, feature: Feature) -> bool:
+def is_nearby(unit: str, feature: Feature) -> bool:
+    """Say whether a unit is so near a feature's own that its typical values could be a sick patient's."""
     return 1 / _NEARBY < feature.convert(1, unit) - feature.convert(0, unit) < _NEARBY
 
 

@@ -50,6 +50,12 @@ def values(rows):
         ("stay,hours,WBC,Neut,Lymph\n1,0,12,8.2,3.3\n", "is 'Neut', with a median of 8.2, a share or a count"),
         ("stay,hours,glucose\n1,0,999\n2,0,999\n3,0,90\n4,0,99\n5,0,120\n", "holds 999 2 times"),
         ("stay,age,dx\n1,50,101\n", "'dx' ICD-9 or ICD-10"),
+        ("stay,hours,glucose\n1,0,5.5\n2,0,6.8\n3,0,90\n4,0,99\n5,0,120\n", "fits mmol/L in 2 stays"),
+        ("site,patient,age\nLeeds,1,50\nYork,1,50\n", "differ in 'site'"),
+        ("stay,hours,sex,K\n1,0,F,4\n1,1,M,5\n", "differ in 'sex'"),
+        ("id,Fall,hours,K\n1,9,0,4\n2,9,1,5\n", "may only number them"),
+        ("stay,hours,kind,pulse\n1,0,min,44\n1,0,max,130\n", "'kind' holds 'min', 'max'"),
+        ("stay,hours,hr,hr\n1,0,80,120\n", "different names"),
         ("stay,hours,item,value\n1,0,Height,69\n", "'Height' states no unit"),
         ("stay,weight\n1,160\n2,185\n3,201\n", "'weight' states no unit"),
         ("stay,hours,calcium\n1,0,2.3\n", "'calcium' states no unit"),
@@ -123,6 +129,21 @@ def test_ids_that_a_spreadsheet_respelled_are_asked_about():
 def test_a_patients_age_is_not_given_to_several_stays_unasked():
     stays = save(f"stay,patient,admitted\n1,A,{AT}\n2,A,2030-01-01 06:00\n", "stays.csv")
     assert "Which stay is 'age' about?" in questions([stays, save("patient,age\nA,50\n")])[0]
+
+
+def test_a_patients_flag_of_death_is_not_taken_for_the_stays_unasked():
+    tables = [save(STAYS, "stays.csv"), save("patient,deceased\n1,1\n2,0\n")]
+    assert "may have died after their stay" in questions(tables)[0]
+
+
+def test_an_admissions_id_is_not_taken_for_a_unit_stays():
+    tables = [save(f"hadm_id,admitted\n1,{AT}\n", "stays.csv"), save(f"icustay_id,time,K\n1,{AT},4\n")]
+    assert "may number stays in a unit" in questions(tables)[0]
+
+
+def test_each_hospital_may_have_its_own_ids():
+    rows = stage(save("site,patient,age\nLeeds,1,50\nYork,1,80\n"), ids_within="site")
+    assert kept(rows, "stays", "stay age") == [("Leeds-1", 50), ("York-1", 80)]
 
 
 def test_a_stay_may_be_known_by_its_admission_time_or_its_visit_number():

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import wardgraph
-from tests.etl.tables import kept, save, stage
+from tests.etl.tables import CATALOGUE, kept, save, stage
 from tests.support import rows as query
 from wardgraph_cypher.times import HOUR, to_millis
 
@@ -104,6 +104,43 @@ def test_a_unit_may_end_a_name_and_says_whether_cells_are_a_count_or_a_share():
     assert values(rows) == [("neutrophil_count", "10^9/L", 8), ("temperature", "C", 36.6), ("temperature", "f", 100.4)]
     rows = stage(save("stay,hours,test,value,unit\n1,0,Lymph,1.4,K/uL\n1,0,Lymph,14,%\n"))
     assert values(rows) == [("lymphocyte_count", "K/uL", 1.4), ("lymphocytes_percent", "%", 14)]
+
+
+def test_a_unit_may_be_in_the_cell_of_its_value():
+    rows = stage(save("stay,hours,temp,spo2\n1,0,37.2 C,98%\n1,1,99.1F,97\n"))
+    assert values(rows) == [
+        ("spo2", "%", 98),
+        ("spo2", None, 97),
+        ("temperature", "C", 37.2),
+        ("temperature", "F", 99.1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("feature", "unit", "factor"),
+    [
+        ("heart_rate", "{beats}/min", 1),
+        ("inr", "{INR}", 1),
+        ("gcs", "{score}", 1),
+        ("gcs", "1", 1),
+        ("d_dimer", "ng/mL{FEU}", 1),
+        ("d_dimer", "ng/mL{DDU}", 2),
+        ("egfr", "mL/min/{1.73_m2}", 1),
+        ("platelets", "{cells}/uL", 0.001),
+    ],
+)
+def test_ucum_units_are_read(feature, unit, factor):
+    assert CATALOGUE[feature].convert(1, unit) == factor
+
+
+def test_cells_may_be_parted_by_spaces():
+    rows = stage(save('id  hours "heart rate"\n  7   0.5  80\n'))
+    assert kept(rows, "measurements", "stay item value") == [("7", "heart_rate", 80)]
+
+
+def test_a_specimen_in_brackets_is_no_unit():
+    rows = stage(save("stay,hours,Glucose (serum),Glucose (CSF),pO2 (venous)\n1,0,99,40,45\n"))
+    assert values(rows) == [("Glucose (CSF)", None, 40), ("blood_po2", None, 45), ("glucose", None, 99)]
 
 
 def test_only_blood_is_stored_as_blood():

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wardgraph_etl.cleaning.stays import race_group
-from wardgraph_etl.sources.table.cells import Database, listed, quoted
+from wardgraph_etl.sources.table.cells import Database, first_cell, listed, quoted
 from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.names import NO, OUTCOMES, SEXES, YES, header_is
 from wardgraph_etl.sources.table.rows import commonest_cells, words
@@ -65,8 +65,9 @@ def _ask(db: Database, layout: Layout, role: str, meaning: str, key: str, meanin
     if not texts:
         return
     named = ", ".join(map(repr, texts[:_MOST_NAMED])) + (" and more" if len(texts) > _MOST_NAMED else "")
+    [(line, _)] = first_cell(db, layout.table, layout.cell(role), f"left_out IS NULL AND {meaning} IS NULL")
     layout.ask(
-        f"{layout.sheet.name}: what is the {role} where {layout.header(role)!r} holds {named}? "
+        f"{layout.sheet.where(line)}: what is the {role} where {layout.header(role)!r} holds {named}? "
         f"List each under {meanings} in `{key}`.",
         key=key,
     )

@@ -57,6 +57,9 @@ def find_separator(file: File, lines: list[str], expected: Collection[str]) -> s
         rows = split_lines(file, lines, separator, strict=False)
         return max((likeness(cells, expected) for _, cells in rows), default=())
 
+    # Spaces part the words of any title, so they count only where nothing else is a separator.
+    if not any(separator in line for line in lines for separator in _SEPARATORS):
+        return " " if best_header(" ")[0] else ","
     return max(_SEPARATORS, key=best_header)
 
 

@@ -81,5 +81,5 @@ def _codes(rows: str, place: int) -> str:
     return f"""(
         SELECT *, regexp_full_match(code, '{_ICD9}') AS fits_9, regexp_full_match(code, '{_ICD10}') AS fits_10
         FROM (SELECT *, upper(trim(unnest(regexp_split_to_array(filled(c{place}), '[;|]|, ?')))) AS code FROM {rows})
-        WHERE code NOT IN ('', '?')
+        WHERE code <> ''
     )"""

@@ -40,6 +40,7 @@ _OPTIONS = {
     "ignore": "true  # do not read this table",
     "id_from_file_name": '"stay"  # or "patient", where each file is one',
     "row_is_stay": "true  # where there are no ids, and each row is one stay",
+    "ids_within": '"Hospital"  # a column, where each of its values has ids of its own',
     "time_unit": '"hours"  # for times that count from admission',
     "taken_at": '"24h"  # with no times: how long after admission all the values were known',
     "bin": '"1h"  # where a time is the start of a bin',

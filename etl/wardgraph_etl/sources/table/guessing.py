@@ -3,7 +3,7 @@
 import re
 
 from wardgraph_cypher.errors import InputError, unknown
-from wardgraph_etl.catalogue import Catalogue, extend
+from wardgraph_etl.catalogue import Catalogue, extend, known_units
 from wardgraph_etl.sources.table.cells import quoted
 from wardgraph_etl.sources.table.files import Sheet
 from wardgraph_etl.sources.table.layout import IGNORE, Layout
@@ -39,6 +39,9 @@ def lay_out(sheet: Sheet, rule: FileRule, table: str, names: FeatureNames) -> La
     """Give each column the meaning that the mapping states, or else the one that its name suggests."""
     layout = Layout(sheet, rule, table)
     _read_names(layout, names)
+    if rule.ids_within:
+        layout.columns[layout.place_of(rule.ids_within)] = IGNORE
+        layout.guessed.discard(layout.place_of(rule.ids_within))
     _read_vague_names(layout, names)
     _read_units_row(layout)
     _read_unit_columns(layout, names.catalogue)
@@ -129,10 +132,10 @@ def _read_unit_columns(layout: Layout, catalogue: Catalogue) -> None:
             layout.unit_columns[owner] = place
             del layout.columns[place]
 
-    measures = {unit_key(unit) for feature in catalogue.values() for unit in (feature.unit, *feature.conversions)}
+    measures = known_units(catalogue)
     for place in layout.guessed.intersection(layout.places("unit")):
         cells = layout.head(place)
-        is_a_measure = any(unit_key(cell) in measures or "/" in cell for cell in cells)
+        is_a_measure = any((unit_key(cell) in measures and not cell.isdigit()) or "/" in cell for cell in cells)
         is_needed = layout.has("value") and len(layout.places("unit")) == 1
         if name_key(header[place]) == "unit" and cells and not is_a_measure and not is_needed:
             layout.columns[place] = IGNORE if layout.has("care_unit") else Column(role="care_unit")

@@ -8,7 +8,7 @@ from wardgraph_etl.spelling import name_key
 
 MOST_COLUMNS = 2_000
 # What people and programs write in a cell that has no value.
-BLANKS = ("na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", r"\n", "-", "--", ".")
+BLANKS = ("na", "n/a", "#n/a", "nan", "nat", "<na>", "null", "none", r"\n", "-", "--", ".", "?", "missing")
 
 _FIGURES = re.compile(r"[-+\d\s.,:/]*\d")
 _FIGURES_OR_TIME = re.compile(rf"[<>]?{_FIGURES.pattern}|.*\d[:.]\d\d.*")

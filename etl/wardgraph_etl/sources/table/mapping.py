@@ -111,6 +111,7 @@ class FileRule(Settings):
     time_unit: Annotated[str, AfterValidator(_time_unit)] | None = None
     bin: str | None = None
     taken_at: str | None = None
+    ids_within: str | None = None
     row_is_stay: bool = False
     blanks: Texts | None = None
     icd_version: Literal[9, 10] | None = None

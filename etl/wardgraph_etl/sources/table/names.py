@@ -36,6 +36,7 @@ VAGUE_NAMES = _by_name(_WORDS["vague"])
 UNIT_TIME_NAMES = _by_name(_WORDS["unit_times"])
 TIME_UNITS: dict[str, float] = {name: unit["ms"] for unit in _WORDS["time_units"] for name in unit["names"]}
 AGE_UNITS: dict[str, float] = {name: unit["per_year"] for unit in _WORDS["age_units"] for name in unit["names"]}
+STATISTICS: list[str] = _WORDS["statistics"]
 SENTINELS: list[float] = _WORDS["sentinels"]
 YES: list[str] = _WORDS["flags"]["yes"]
 NO: list[str] = _WORDS["flags"]["no"]
@@ -130,14 +131,14 @@ class FeatureNames:
             return ended
         if feature := self._by_name.get(name_key(text)):
             return Meaning(feature.id, unit if unit and feature.conversion(unit) else None)
-        if bracketed and name_key(unit or "") not in _WORDS["statistics"]:
-            return Meaning(bracketed.id, unit)
-        return None
+        if not bracketed or not unit or name_key(unit) in STATISTICS:
+            return None
+        return _with_a_remark(bracketed.id, unit)
 
     def _with_an_ending(self, text: str) -> Meaning | None:
         for name, ending in _endings(text):
             feature = self._by_name.get(name_key(name))
-            if not feature or ending.lower() in _WORDS["statistics"] or not name_key(ending):
+            if not feature or ending.lower() in STATISTICS or not name_key(ending):
                 continue
             for spelling in (feature.unit, *feature.conversions):
                 if name_key(spelling) == name_key(ending):
@@ -150,6 +151,16 @@ class FeatureNames:
     def meanings(self) -> dict[str, str]:
         """Return every feature's id under the key of each of its names, for suggestions."""
         return {key: feature.id for key, feature in self._by_name.items()}
+
+
+def _with_a_remark(feature: str, remark: str) -> Meaning | None:
+    """What is in brackets, and is no known unit, is a specimen or else a unit that cannot be converted."""
+    specimen = specimen_kind(remark)
+    if specimen == "other":
+        return None
+    if specimen == "venous":
+        return Meaning(VENOUS_FEATURES.get(feature, feature))
+    return Meaning(feature, None if specimen else remark)
 
 
 def _endings(text: str) -> list[tuple[str, str]]:

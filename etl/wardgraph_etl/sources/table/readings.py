@@ -88,8 +88,6 @@ def kind_sql(db: Database, layout: Layout, place: int) -> dict[str, str]:
 
 def find_readings(db: Database, layout: Layout, names: FeatureNames) -> list[Reading]:
     """Return a reading for each kind of value in the sheet, and ask about codes and specimens that are in doubt."""
-    if len(targets := layout.places("value") or layout.features) == 1 and layout.has("unit"):
-        layout.unit_columns[targets[0]] = layout.places("unit")[0]
     stated_names = {name_key(name): column for name, column in layout.rule.names.items()}
     readings = []
     for place in layout.measures:
@@ -241,8 +239,17 @@ def _ask_about_codes(layout: Layout, readings: list[Reading]) -> None:
             layout.choices["names", code] = Choice([Column(feature=reading.feature), IGNORE])
 
 
+def rows_like(db: Database, layout: Layout, reading: Reading) -> str:
+    """Return SQL for whether a row holds a value of exactly this reading's kind."""
+    conditions = [f"c{reading.place} NOT NULL"]
+    for part, sql in kind_sql(db, layout, reading.place).items():
+        value = getattr(reading.kind, part)
+        conditions.append(f"({sql})::TEXT IS NOT DISTINCT FROM {quoted(None if value is None else str(value))}")
+    return " AND ".join(conditions)
+
+
 def rows_of(db: Database, layout: Layout, readings: list[Reading]) -> str:
-    """Return SQL for whether a row holds a value of any of these readings."""
+    """Return SQL for whether a row holds a value under the name of any of these readings."""
     conditions = []
     for place in sorted({reading.place for reading in readings}):
         condition = f"c{place} NOT NULL"

@@ -14,8 +14,7 @@ def read_cells(db: Database, layout: Layout) -> None:
     """Create the layout's table of cells, with the blanks that the mapping fills in or names."""
     copy_cells(db, layout.sheet, layout.cells)
     if layout.units_row:
-        first_lines = f"SELECT min(line) FROM {layout.cells} GROUP BY {file_number()}"
-        db.execute(f"DELETE FROM {layout.cells} WHERE line IN ({first_lines})")
+        db.execute(f"DELETE FROM {layout.cells} WHERE line = (SELECT min(line) FROM {layout.cells})")
     for place in map(layout.place_of, layout.rule.fill_down):
         above = f"last_value(c{place} IGNORE NULLS) OVER (PARTITION BY {file_number()} ORDER BY line)"
         db.execute(
@@ -53,6 +52,10 @@ def define_rows(db: Database, layout: Layout, mapping: Mapping, has_moments: boo
     """
     own = id_cell(layout.cell("stay"), mapping)
     patient = id_cell(layout.cell("patient"), mapping)
+    if layout.rule.ids_within:
+        site = f"whole(c{layout.place_of(layout.rule.ids_within)})"
+        own = f"({site} || '-' || {own})"
+        patient = f"({site} || '-' || {patient})"
     stay = own
     source = layout.cells
     if mapping.key == "patient" and not layout.has("stay"):

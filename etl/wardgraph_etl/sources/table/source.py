@@ -8,7 +8,7 @@ from pathlib import Path
 from wardgraph_cypher.errors import InputError, ListedError
 from wardgraph_etl.catalogue import Catalogue
 from wardgraph_etl.sources.table.care_units import stage_units
-from wardgraph_etl.sources.table.checks.ids import choose_key
+from wardgraph_etl.sources.table.checks.keys import choose_key
 from wardgraph_etl.sources.table.diagnoses import stage_diagnoses
 from wardgraph_etl.sources.table.draft import write_draft
 from wardgraph_etl.sources.table.guessing import keep_features, lay_out

@@ -31,7 +31,7 @@ def ask_about_sizes(db: Database, layout: Layout, catalogue: Catalogue) -> None:
 
         cell = f"filled({layout.cell(role)})"
         number = _age(layout) if role == "age" else f"number({cell})"
-        is_unread = f"left_out IS NULL AND lower({cell}) NOT IN ('unknown', '?') AND {number} IS NULL"
+        is_unread = f"left_out IS NULL AND lower({cell}) <> 'unknown' AND {number} IS NULL"
         for line, text in first_cell(db, layout.table, cell, is_unread):
             layout.ask(
                 f"{layout.sheet.where(line)}: the {role} {text!r} is not a number. "

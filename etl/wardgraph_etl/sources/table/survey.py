@@ -8,8 +8,10 @@ import pyarrow as pa
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_etl.sources.table.care_units import find_unit_times
+from wardgraph_etl.sources.table.cell_units import tie_units_to_values
 from wardgraph_etl.sources.table.cells import Database, define_macros
-from wardgraph_etl.sources.table.checks.ids import ask_about_ids, settle_vague_ids, vague_id
+from wardgraph_etl.sources.table.checks.ids import ask_about_ids
+from wardgraph_etl.sources.table.checks.keys import settle_vague_ids, vague_id
 from wardgraph_etl.sources.table.checks.qualifiers import ask_about_qualifiers
 from wardgraph_etl.sources.table.checks.rivals import ask_about_rival_features, settle_rival_roles
 from wardgraph_etl.sources.table.checks.shape import ask_about_shape
@@ -97,6 +99,7 @@ def _settle_columns(db: Database, layouts: list[Layout], context: Context) -> No
 def _read_sheet(staging: Staging, layout: Layout, layouts: list[Layout], context: Context) -> list[Reading]:
     db = staging.db
     catalogue = context.names.catalogue
+    tie_units_to_values(db, layout, catalogue)
     define_rows(db, layout, context.mapping)
     refuse_rounded_ids(db, layout)
     check_diagnoses(db, layout)

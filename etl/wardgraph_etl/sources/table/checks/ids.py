@@ -4,97 +4,29 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from wardgraph_etl.sources.table.cells import Database
+from wardgraph_etl.sources.table.checks.keys import vague_id
+from wardgraph_etl.sources.table.codes import sex_sql
 from wardgraph_etl.sources.table.layout import FACTS, IGNORE, Layout
-from wardgraph_etl.sources.table.mapping import Column, Key, Mapping
-from wardgraph_etl.sources.table.names import VAGUE_NAMES, header_is
-from wardgraph_etl.sources.table.rows import id_cell, names_stays, plain_id
+from wardgraph_etl.sources.table.mapping import Column, Mapping
+from wardgraph_etl.sources.table.names import header_is
+from wardgraph_etl.sources.table.rows import names_stays, plain_id
 from wardgraph_etl.spelling import name_key
 
 _OF_ONE_STAY = ("admitted_at", "ended_at", "age", "weight", "care_unit", "diagnosis")
-
-
-def vague_id(layout: Layout) -> int | None:
-    """Return the place of a column that was taken for an id only because it is called `id`."""
-    for place in layout.guessed:
-        if VAGUE_NAMES.get(name_key(layout.sheet.header[place])) == "stay":
-            return place
-    return None
-
-
-def choose_key(layouts: Sequence[Layout]) -> Key:
-    """Stays go by their own ids if a sheet has them. Otherwise each patient is one stay."""
-    if any(set(layout.places("stay")) - {vague_id(layout)} or layout.rule.row_is_stay for layout in layouts):
-        return "stay"
-    return "patient" if any(layout.has("patient") for layout in layouts) else "stay"
-
-
-def settle_vague_ids(db: Database, layouts: Sequence[Layout], mapping: Mapping) -> None:
-    """Decide whether each `id` is the stay's or the patient's, by the ids of the other sheets and of the graph."""
-    known = ["SELECT stay, patient FROM earlier"]
-    for layout in layouts:
-        stay = "NULL" if vague_id(layout) in layout.places("stay") else layout.cell("stay")
-        known.append(
-            f"SELECT DISTINCT {id_cell(stay, mapping)}, {id_cell(layout.cell('patient'), mapping)} FROM {layout.cells}"
-        )
-    vague = [(layout, place) for layout in layouts if (place := vague_id(layout)) is not None]
-    if not vague:
-        return
-    db.execute(f"CREATE TABLE known_ids AS {' UNION '.join(known)}")
-    for layout, place in vague:
-        _settle(db, layout, place, mapping)
-    db.execute("DROP TABLE known_ids")
-
-
-def _settle(db: Database, layout: Layout, place: int, mapping: Mapping) -> None:
-    [(ids, as_stays, as_patients, told_apart)] = db.execute(f"""
-        SELECT count(*), count(*) FILTER (id IN (SELECT stay FROM known_ids)),
-            count(*) FILTER (id IN (SELECT patient FROM known_ids)),
-            count(*) FILTER (
-                id IN (SELECT stay FROM known_ids WHERE stay <> patient)
-                OR id IN (SELECT patient FROM known_ids WHERE stay <> patient)
-            )
-        FROM (SELECT DISTINCT {id_cell(f"c{place}", mapping)} AS id FROM {layout.cells}) WHERE id NOT NULL
-    """).fetchall()
-
-    if place not in layout.places("stay"):
-        # Beside a patient's id it may be the stay's, or only number the rows.
-        may_be_stay = mapping.key == "stay" and not layout.has("stay") and layout.has(*FACTS)
-        if may_be_stay and as_stays * 2 > ids and _owners_agree(db, layout, place, mapping):
-            layout.columns[place] = Column(role="stay")
-        return
-
-    has_two_kinds_of_id = bool(db.execute("FROM known_ids WHERE stay <> patient LIMIT 1").fetchall())
-    if mapping.key != "stay" or (as_patients and not as_stays):
-        layout.columns[place] = Column(role="patient")
-    elif as_patients and told_apart:
-        _ask_whose(layout, place, "Its values are found among the ids of both stays and patients.")
-    elif not as_stays and has_two_kinds_of_id and not layout.has("admitted_at"):
-        _ask_whose(layout, place, "Its values are found among the ids of neither.")
-
-
-def _owners_agree(db: Database, layout: Layout, place: int, mapping: Mapping) -> bool:
-    stay = id_cell(f"c{place}", mapping)
-    patient = id_cell(layout.cell("patient"), mapping)
-    disagreeing = f"FROM {layout.cells} JOIN known_ids ON stay = {stay} AND patient <> {patient} LIMIT 1"
-    return not db.execute(disagreeing).fetchall()
-
-
-def _ask_whose(layout: Layout, place: int, evidence: str) -> None:
-    layout.ask(
-        f"{layout.sheet.name}: is {layout.named([place])} the id of a stay or of a patient? {evidence} "
-        'Set it to "stay" or "patient".',
-        [place],
-    )
-    layout.offer(place, Column(role="stay"), Column(role="patient"))
+# Fewer ids than this with two sexes are slips of the pen.
+_LEAST_SHARE_OF_REUSED_IDS = 0.05
 
 
 def ask_about_ids(db: Database, layouts: Sequence[Layout], mapping: Mapping) -> None:
     """Ask wherever the ids, as they are read, would join two people or stays, or split one."""
     for layout in layouts:
         _ask_about_unread_ids(layout, layouts)
+        _ask_about_row_numbers(db, layout)
+        _ask_about_reused_ids(db, layout)
         _ask_about_readmissions(db, layout, mapping)
         if not names_stays(layout, mapping.key or "stay") and layout.has("patient") and layout.has(*FACTS):
             _ask_about_patient_facts(db, layout)
+    _ask_about_levels(layouts)
     _ask_about_shared_stays(db, layouts)
     if mapping.plain_ids is None:
         _ask_about_spellings(db, layouts)
@@ -108,6 +40,68 @@ def _ask_about_unread_ids(layout: Layout, layouts: Sequence[Layout]) -> None:
         for role, is_lacking in lacking.items():
             if is_lacking and header_is(f"a_{role}_id", layout.sheet.header[place]) and layout.head(place):
                 layout.ask_if(place, f"may be the id of a {role}", role)
+
+
+def _ask_about_row_numbers(db: Database, layout: Layout) -> None:
+    """An `id` that differs on every row of measurements, beside a column that repeats, may only number the rows."""
+    place = vague_id(layout)
+    if place is None or place not in layout.places("stay") + layout.places("patient"):
+        return
+    repeating = [other for other in layout.unknown if len(set(layout.head(other))) < len(layout.head(other))]
+    if not (repeating and layout.measures and layout.places("time") + layout.places("date")) or layout.has(*FACTS):
+        return
+    if not db.execute(f"SELECT 1 FROM {layout.table} GROUP BY c{place} HAVING count(*) > 1 LIMIT 1").fetchall():
+        layout.ask(
+            f"{layout.sheet.name}: {layout.named([place])} differs on every row, so it may only number them. "
+            'Set the column that says whose each row is to "stay" or "patient".',
+            [place],
+        )
+        layout.offer(place, Column(role="stay"), Column(role="patient"), IGNORE)
+
+
+def _ask_about_reused_ids(db: Database, layout: Layout) -> None:
+    """Each hospital of a study may count its patients from 1, so that one id is several people's."""
+    role = "stay" if layout.places("stay") else "patient"
+    if not layout.is_guessed(role) or layout.rule.ids_within:
+        return
+    sites = [place for place in layout.unknown if header_is("a_site", layout.sheet.header[place])]
+    signs = {layout.sheet.header[place]: f"c{place}" for place in sites}
+    if layout.has("sex"):
+        signs[layout.header("sex")] = f"nullif({sex_sql(db, layout)}, 'unknown')"
+    for header, sign in signs.items():
+        [(share,)] = db.execute(f"""
+            SELECT avg(differs::INT) FROM (
+                SELECT min({sign}) < max({sign}) AS differs FROM {layout.table}
+                WHERE left_out IS NULL AND {role} NOT NULL GROUP BY stay, patient
+            )
+        """).fetchall()
+        if (share or 0) >= _LEAST_SHARE_OF_REUSED_IDS:
+            layout.ask(
+                f"{layout.sheet.name}: rows with one {layout.header(role)!r} differ in {header!r}, so they may be "
+                "different people's. If each hospital has its own ids, name its column in `ids_within`. "
+                f'If they are one {role}\'s, set {layout.header(role)!r} to "{role}".',
+                layout.places(role),
+                "ids_within",
+            )
+            return
+
+
+def _ask_about_levels(layouts: Sequence[Layout]) -> None:
+    """A hospital admission and a stay in one of its units are numbered apart, though their numbers may overlap."""
+    guessed = [layout for layout in layouts if layout.is_guessed("stay")]
+    of_admissions = [layout for layout in guessed if header_is("an_admission_id", layout.header("stay"))]
+    of_units = [layout for layout in guessed if header_is("a_unit_stay_id", layout.header("stay"))]
+    if any(name_key(layout.header("stay")) == "hadmid" for layout in of_admissions):
+        # That is MIMIC's name, and there `stay_id` is a unit's.
+        of_units += [layout for layout in guessed if name_key(layout.header("stay")) == "stayid"]
+    if of_admissions and of_units:
+        first = of_admissions[0]
+        for layout in of_units:
+            layout.ask_if(
+                layout.places("stay")[0],
+                f"may number stays in a unit, while {first.header('stay')!r} of {first.sheet.name} numbers admissions",
+                "stay",
+            )
 
 
 def _ask_about_readmissions(db: Database, layout: Layout, mapping: Mapping) -> None:
@@ -141,7 +135,12 @@ def _ask_about_patient_facts(db: Database, layout: Layout) -> None:
         return
     roles = [role for role in _OF_ONE_STAY if layout.is_guessed(role)]
     if layout.is_guessed("outcome") and not layout.has("died_at"):
-        roles.append("outcome")
+        if header_is("about_the_stay", layout.header("outcome")):
+            roles.append("outcome")
+        else:
+            layout.ask_if(
+                layout.places("outcome")[0], "is about a patient, who may have died after their stay", "outcome"
+            )
     readmitted = "SELECT patient FROM owners GROUP BY patient HAVING count(*) > 1"
     if roles and db.execute(f"FROM {layout.table} WHERE patient IN ({readmitted}) LIMIT 1").fetchall():
         places = [place for role in roles for place in layout.places(role)]

@@ -8,7 +8,7 @@ from wardgraph_etl.sources.table.codes import outcome_of, outcome_sql
 from wardgraph_etl.sources.table.layout import IGNORE, Layout
 from wardgraph_etl.sources.table.mapping import Column
 from wardgraph_etl.sources.table.moments import shows_dates
-from wardgraph_etl.sources.table.names import NO, STATUSES, YES, header_is, specimen_kind
+from wardgraph_etl.sources.table.names import NO, STATISTICS, STATUSES, YES, header_is, specimen_kind
 from wardgraph_etl.sources.table.readings import Reading, is_of_blood, rows_of
 from wardgraph_etl.sources.table.rows import commonest_cells
 from wardgraph_etl.spelling import name_key
@@ -38,7 +38,7 @@ def ask_about_qualifiers(
 def _ask_for_a_rule(layout: Layout, place: int, texts: list[str]) -> None:
     layout.ask(
         f"{layout.sheet.name}: {layout.named([place])} holds {_listed(texts)}, which may mark values that are not "
-        'valid. Leave those rows out with a rule in `rows`, or set the column to "ignore".',
+        'sound measurements. Leave those rows out with a rule in `rows`, or set the column to "ignore".',
         [place],
         "rows",
     )
@@ -93,6 +93,8 @@ def _ask_about_words(
     doubtful = [text for text in texts if text.lower() in STATUSES["withdrawn"]]
     if is_a_status and not is_ruled:
         doubtful = [text for text in texts if text.lower() not in STATUSES["standing"]]
+    if texts and not is_ruled and all(text.lower() in STATISTICS for text in texts):
+        doubtful = texts
     if doubtful:
         _ask_for_a_rule(layout, place, doubtful)
         return True
@@ -132,9 +134,10 @@ def _ask_about_outcome(db: Database, layout: Layout, layouts: list[Layout], plac
             layout.ask_if(place, "may be the date of death", "died_at")
         return
     elif not with_outcomes:
-        layout.ask_if(place, "may say how the stay ended", "outcome")
+        if not layout.has("died_at") or _disagrees(db, layout, place, f"filled({layout.cell('died_at')}) NOT NULL"):
+            layout.ask_if(place, "may say how the stay ended", "outcome")
         return
-    elif layout.has("outcome") and _disagrees(db, layout, place):
+    elif layout.has("outcome") and _disagrees(db, layout, place, f"{outcome_sql(db, layout)} = 'death'"):
         doubt = f"{layout.header('outcome')!r} and {header!r} disagree on who died"
     else:
         return
@@ -149,7 +152,8 @@ def _ask_about_outcome(db: Database, layout: Layout, layouts: list[Layout], plac
         layout.offer(one, Column(role="outcome"), IGNORE)
 
 
-def _disagrees(db: Database, layout: Layout, place: int) -> bool:
+def _disagrees(db: Database, layout: Layout, place: int, died: str) -> bool:
+    """Say whether a column differs on who died from `died`, which is SQL for what is read."""
     other = outcome_of(db, f"c{place}", layout.sheet.header[place], {})
-    differs = f"({outcome_sql(db, layout)} = 'death') IS TRUE <> (({other} = 'death') IS TRUE)"
+    differs = f"(({died}) IS TRUE) <> (({other} = 'death') IS TRUE)"
     return bool(commonest_cells(db, layout, f"c{place}", f"({differs})", most=1))

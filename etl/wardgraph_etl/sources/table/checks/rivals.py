@@ -10,6 +10,7 @@ from wardgraph_etl.sources.table.layout import IGNORE, Layout
 from wardgraph_etl.sources.table.mapping import Column
 from wardgraph_etl.sources.table.moments import TIME_ROLES
 from wardgraph_etl.sources.table.readings import Reading
+from wardgraph_etl.spelling import name_key
 
 _MAY_REPEAT = (None, "ignore", "diagnosis")
 _CLOCK = r"\d\d?:\d\d(:\d\d)?( ?[ap]m)?"
@@ -32,10 +33,16 @@ def settle_rival_roles(db: Database, layout: Layout) -> None:
 
         rivals = layout.places(role)
         if len(rivals) > 1:
-            text = f'{layout.sheet.name}: {layout.named(rivals)} could each be "{role}". Set one of them to that.'
-            layout.ask(text, rivals)
+            text = f'{layout.sheet.name}: {layout.named(rivals)} could each be "{role}".'
+            layout.ask(f"{text} {_advice(layout, rivals, 'Set one of them to that.')}", rivals)
             for place in rivals:
                 layout.offer(place, Column(role=role), IGNORE)
+
+
+def _advice(layout: Layout, rivals: list[int], usual: str) -> str:
+    """A mapping cannot tell apart two columns that have one name."""
+    names = {name_key(layout.sheet.header[place]) for place in rivals}
+    return usual if len(names) == len(rivals) else "Give them different names in the file."
 
 
 def _merged(db: Database, layout: Layout, role: str, first: int, second: int) -> str | None:
@@ -62,7 +69,8 @@ def _merged(db: Database, layout: Layout, role: str, first: int, second: int) ->
         return None
     if never_both() and not is_empty(one) and not is_empty(other):
         return None
-    if always(f"word({one}) = word({other})"):
+    is_same_sex = f"{role == 'sex'} AND lower({one}[1]) IN ('m', 'f') AND lower({one}[1]) = lower({other}[1])"
+    if always(f"word({one}) = word({other}) OR ({is_same_sex})"):
         return f"coalesce({one}, {other})"
     if role in (*TIME_ROLES, "date"):
         for fine, coarse in ((one, other), (other, one)):
@@ -90,11 +98,9 @@ def ask_about_rival_features(db: Database, layout: Layout, readings: list[Readin
         pairs = combinations(list(rivals.values())[:_MOST_RIVALS], 2)
         in_doubt = [pair for pair in pairs if any(one.place in layout.guessed for one in pair)]
         if not all(_agree(db, layout, pair, catalogue) for pair in in_doubt):
-            layout.ask(
-                f"{layout.sheet.name}: {layout.named(rivals)} could each be {feature}, and their values differ. "
-                f'Set each to "{feature}" or "ignore".',
-                rivals,
-            )
+            text = f"{layout.sheet.name}: {layout.named(rivals)} could each be {feature}, and their values differ."
+            advice = _advice(layout, list(rivals), f'Set each to "{feature}" or "ignore".')
+            layout.ask(f"{text} {advice}", rivals)
             for place, reading in rivals.items():
                 layout.offer(place, Column(feature=feature, unit=reading.unit), IGNORE)
 

@@ -7,15 +7,16 @@ from wardgraph_etl.sources.table.cells import Database
 from wardgraph_etl.sources.table.layout import IGNORE, Choice, Layout
 from wardgraph_etl.sources.table.mapping import Column
 from wardgraph_etl.sources.table.names import DIFFERENTIALS, SENTINELS
-from wardgraph_etl.sources.table.readings import Kind, Reading, Sizes, rows_of
+from wardgraph_etl.sources.table.readings import Kind, Reading, Sizes, rows_like, rows_of
 from wardgraph_etl.spelling import name_key
-from wardgraph_etl.unit_doubts import ENOUGH_VALUES, Sample, find_unit_doubts
+from wardgraph_etl.unit_doubts import ENOUGH_VALUES, SEVERAL_STAYS, Sample, find_unit_doubts, is_nearby
 
 # No ward's median lies this many times beyond the typical range.
 _FAR = 3
 # No ward has this many patients, of whom most are at a critical value of one test.
 _A_WARD = 10
 _LEAST_SHARE_OF_SENTINELS = 0.03
+_LEAST_SHARE_OF_STAYS = 0.05
 _SHORT_NAME = 4
 
 
@@ -35,8 +36,10 @@ def ask_about_values(
             units = [feature.unit] * doubt.own_is_believable + doubt.units
             text = f"{reading.name!r} states no unit, and its median of {sample.median:.4g} fits {' or '.join(units)}"
             _ask_for_a_unit(layout, reading, text, units, doubt.proposal)
-        elif not reading.stated.feature and feature.id not in settled:
-            _ask_if_it_is_something_else(db, layout, reading, sample)
+        elif feature.id not in settled:
+            _ask_about_mixed_units(db, layout, reading, sample)
+            if not reading.stated.feature:
+                _ask_if_it_is_something_else(db, layout, reading, sample)
 
     for reading in read:
         if reading.unit and not reading.stated.unit and not reading.kind.unit:
@@ -99,6 +102,30 @@ def _ask_about_differentials(layout: Layout, readings: list[Reading], catalogue:
         )
         _ask(layout, reading, text, Choice(answers))
     return [reading for reading, _ in bare]
+
+
+def _ask_about_mixed_units(db: Database, layout: Layout, reading: Reading, sample: Sample) -> None:
+    """Ask if some stays are critical throughout, in a way that a unit of quite another size explains."""
+    feature = sample.feature
+    units = [unit for unit in feature.conversions if unit not in (*feature.rare, *feature.recognised)]
+    units = [unit for unit in units if not is_nearby(unit, feature)]
+    if not units or sample.stays < SEVERAL_STAYS:
+        return
+    medians = db.execute(f"""
+        SELECT median(number(c{reading.place})) FROM {layout.table}
+        WHERE left_out IS NULL AND {rows_like(db, layout, reading)} GROUP BY stay, patient
+    """).fetchall()
+    odd = [median for (median,) in medians if median is not None and not feature.is_typical(median)]
+    odd = [median for median in odd if _is_critical(feature, median) or not feature.is_believable(median)]
+    for unit in units:
+        stays = sum(feature.is_typical(feature.convert(median, unit)) for median in odd)
+        if stays > 1 and stays >= _LEAST_SHARE_OF_STAYS * len(medians):
+            text = (
+                f"{reading.name!r} states no unit, and fits {unit} in {stays} stays but {feature.unit} in others. "
+                "Give a column of units, or a rule in `rows`, or else one unit for all."
+            )
+            _ask(layout, reading, text, Choice([Column(feature=feature.id, unit=feature.unit)]))
+            return
 
 
 def _ask_if_it_is_something_else(db: Database, layout: Layout, reading: Reading, sample: Sample) -> None:
