@@ -14,6 +14,8 @@ OUTSIDE = "outside every stay"
 TOO_LATE = "after the stay ended"
 NO_TIME = "no time"
 NO_NAME = "no name"
+NOT_BLOOD = "not measured in blood"
+NO_STAY = "its patient has no stay"
 BLANK = "no numeric value"
 IMPOSSIBLE = "outside the possible range"
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
-from wardgraph_cypher.errors import InputError
+from wardgraph_cypher.errors import ListedError
 from wardgraph_etl import loss_causes as causes
 from wardgraph_etl.account import REPEAT
 from wardgraph_etl.catalogue import Feature
@@ -42,6 +42,8 @@ _NO_LOSS = (
     BY_THE_MAPPING,
     REPEAT,
     causes.BLANK,
+    causes.NOT_BLOOD,
+    causes.NO_STAY,
     "a row of totals",
     "alive with no end time",
     "no outcome",
@@ -106,18 +108,19 @@ def refuse_large_losses(staging: Staging, source: Source) -> None:
     if not losses:
         return
     losses.sort(key=lambda loss: loss.rows, reverse=True)
-    lines = ["Nothing was loaded, because too much would be dropped."]
+    lines: list[str] = []
     advised: set[str] = set()
     for loss in losses[:_MOST_LISTED]:
-        lines.append(_describe(loss))
+        sentences = [_describe(loss)]
         for advice in _advise(staging, loss, has_mapping):
             if advice not in advised:
-                lines.append(advice)
+                sentences.append(advice)
                 advised.add(advice)
+        lines.append(" ".join(sentences))
     if others := losses[_MOST_LISTED:]:
         lines.append(f"Also: {', '.join(f'{loss.kind} of {loss.lost[0].files}' for loss in others)}.")
-    lines.append("If the loss is expected, load again with --allow-loss (in Python, allow_loss=True).")
-    raise InputError("\n".join(lines))
+    way_on = "If the loss is expected, load again with --allow-loss (in Python, allow_loss=True)."
+    raise ListedError("Nothing was loaded, because too much would be dropped.", lines, way_on)
 
 
 def _losses_of_a_file(staging: Staging, tallies: list[Tally], has_mapping: bool) -> Iterator[_Loss]:

@@ -59,7 +59,7 @@ def find_separator(file: File, lines: list[str], expected: Collection[str]) -> s
 
     # Spaces part the words of any title, so they count only where nothing else is a separator.
     if not any(separator in line for line in lines for separator in _SEPARATORS):
-        return " " if best_header(" ")[0] else ","
+        return " " if any(best_header(" ")[:2]) else ","
     return max(_SEPARATORS, key=best_header)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from wardgraph_cypher.errors import InputError
 from wardgraph_etl.catalogue import read_catalogue
+from wardgraph_etl.loss_causes import NOT_BLOOD
 from wardgraph_etl.sources.table.cells import Database, quoted
 from wardgraph_etl.sources.table.guessing import measured
 from wardgraph_etl.sources.table.layout import IGNORE, Choice, Layout, Section
@@ -21,7 +22,6 @@ from wardgraph_etl.spelling import name_key
 from wardgraph_etl.staging import BY_THE_MAPPING
 
 MOST_NAMES = 100_000
-NOT_BLOOD = "not measured in blood"
 _MOST_NAMED = 15
 
 

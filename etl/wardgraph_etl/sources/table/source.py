@@ -21,10 +21,11 @@ from wardgraph_etl.sources.table.numbers import define_number
 from wardgraph_etl.sources.table.opening import Opened, Tables, open_tables
 from wardgraph_etl.sources.table.outcomes import stage_outcomes
 from wardgraph_etl.sources.table.readings import Reading
+from wardgraph_etl.sources.table.rows import chosen_reason
 from wardgraph_etl.sources.table.stays import stage_ages, stage_stays
 from wardgraph_etl.sources.table.stored import StoredStays
 from wardgraph_etl.sources.table.survey import Context, read_sheets
-from wardgraph_etl.staging import Source, Staging
+from wardgraph_etl.staging import TABLES, Source, Staging
 
 _MOST_QUESTIONS_SHOWN = 20
 
@@ -96,6 +97,7 @@ def _stage(load: _Load, staging: Staging) -> None:
         db.execute(f"DROP VIEW {layout.facts}; DROP VIEW {layout.table}")
         db.execute(f"DROP TABLE {layout.cells}; DROP TABLE {layout.table}_moments")
     stage_ages(staging)
+    _excuse_spare_rows(staging, layouts)
     db.execute("DROP VIEW admissions; DROP VIEW known_stays; DROP TABLE earlier; DROP TABLE owners; DROP TABLE births")
 
     # The same files under another mapping are another load, which repairs the first.
@@ -153,6 +155,17 @@ def _stage_events(staging: Staging, layout: Layout, readings: list[Reading], rel
         stage_diagnoses(staging.db, layout, relative)
     if layout.measures:
         stage_measurements(staging.db, layout, readings, relative)
+
+
+def _excuse_spare_rows(staging: Staging, layouts: list[Layout]) -> None:
+    """A sheet that adds no stays is expected to have rows of other stays, so they are no loss."""
+    sheets = [layout.sheet for layout in layouts if not layout.rule.adds_stays]
+    files = [name for sheet in sheets for name in sheet.files or [sheet.name]]
+    for name in TABLES if files else ():
+        staging.db.execute(
+            f"UPDATE {name} SET reason = ? WHERE list_contains(?, file) AND stay NOT IN (SELECT stay FROM admissions)",
+            [chosen_reason("it adds no stays"), files],
+        )
 
 
 def _note_unread_columns(staging: Staging, layout: Layout, readings: list[Reading]) -> None:

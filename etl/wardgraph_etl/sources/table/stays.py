@@ -6,7 +6,7 @@ from wardgraph_etl.sources.table.cells import Database, first_cell, provenance, 
 from wardgraph_etl.sources.table.codes import race_sql, sex_sql
 from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.names import AGE_UNITS
-from wardgraph_etl.sources.table.rows import chosen_reason, timed
+from wardgraph_etl.sources.table.rows import timed
 from wardgraph_etl.staging import RELATIVE_ORIGIN, Staging
 
 _SIZES = ("height", "weight")
@@ -47,7 +47,6 @@ def stage_stays(staging: Staging, layout: Layout, relative: bool, adds_stays: bo
     Unless it `adds_stays`, its rows count only for stays that another sheet or the graph has.
     """
     db = staging.db
-    unknown_stay = "its stay is unknown" if layout.rule.adds_stays else chosen_reason("it adds no stays")
     is_known = "true" if adds_stays else "stay IN (SELECT stay FROM known_stays)"
     db.execute(f"""
         CREATE OR REPLACE TABLE described AS
@@ -58,7 +57,7 @@ def stage_stays(staging: Staging, layout: Layout, relative: bool, adds_stays: bo
             CASE WHEN left_out NOT NULL THEN left_out
                 WHEN untimed NOT NULL THEN untimed
                 WHEN stay IS NULL THEN 'no stay id'
-                WHEN NOT {is_known} THEN {quoted(unknown_stay)}
+                WHEN NOT {is_known} THEN 'its stay is unknown'
             END AS reason
         FROM {timed(layout, layout.facts, relative, "admitted_at", "born_at")} r
         GROUP BY ALL;

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from wardgraph_cypher.errors import InputError
+from wardgraph_etl.loss_causes import NO_STAY
 from wardgraph_etl.sources.table.care_units import find_unit_times
 from wardgraph_etl.sources.table.cell_units import tie_units_to_values
 from wardgraph_etl.sources.table.cells import Database, define_macros
@@ -29,7 +30,6 @@ from wardgraph_etl.sources.table.stays import ask_about_sizes
 from wardgraph_etl.sources.table.stored import StoredStays
 from wardgraph_etl.staging import Staging
 
-NO_STAY = "its patient has no stay"
 _EARLIER = pa.schema({"stay": pa.string(), "patient": pa.string(), "admitted_at": pa.int64(), "ended_at": pa.int64()})
 
 

@@ -127,10 +127,10 @@ def _ask_about_readmissions(db: Database, layout: Layout, mapping: Mapping) -> N
 def _ask_about_patient_facts(db: Database, layout: Layout) -> None:
     """A patient's sex holds for all of their stays. Their age or admission time holds for only one."""
     name = layout.sheet.name
-    if not db.execute("FROM owners LIMIT 1").fetchall():
+    if not db.execute(f"FROM {layout.table} SEMI JOIN owners USING (patient) LIMIT 1").fetchall():
         layout.ask(
-            f"{name} has only patient ids, and no table says which stays are theirs. "
-            'Set one of its columns to "stay", or load a table that has both ids.'
+            f"{name} has only patient ids, and no table says which stays are theirs. Set one of its columns to "
+            '"stay", or load a table of stays that has the same patient ids.'
         )
         return
     roles = [role for role in _OF_ONE_STAY if layout.is_guessed(role)]
