@@ -182,7 +182,7 @@ def test_a_time_with_an_offset_is_the_same_instant_whatever_the_zone(moments):
         (["2024-03-01 25:00"], None, {}, "is not a date"),
         (["9999-12-31"], None, {}, "not between"),
         (["36"], None, {}, "line 2: the time '36' has no date and no unit"),
-        (["1709280000"], None, {"time_unit": "seconds"}, "within ten years"),
+        (["1709280000"], None, {"time_unit": "seconds"}, "within twenty years"),
         (["1 h"], ["1,234"], {}, "line 2: '1,234' could have decimals or thousands"),
         (["1 h"], None, {"zone": "Berlin"}, "Unknown time zone"),
         (["1 h"], None, {"time_units": "h"}, "Did you mean 'time_unit'"),

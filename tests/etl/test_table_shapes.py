@@ -138,6 +138,11 @@ def test_cells_may_be_parted_by_spaces():
     assert kept(rows, "measurements", "stay item value") == [("7", "heart_rate", 80)]
 
 
+def test_the_row_labels_of_r_are_no_column():
+    rows = stage(save('"id" "hours" "pulse"\n"1" 7 0 80\n"2" 7 1 95\n'))
+    assert kept(rows, "measurements", "stay value") == [("7", 80), ("7", 95)]
+
+
 def test_a_specimen_in_brackets_is_no_unit():
     rows = stage(save("stay,hours,Glucose (serum),Glucose (CSF),pO2 (venous)\n1,0,99,40,45\n"))
     assert values(rows) == [("Glucose (CSF)", None, 40), ("blood_po2", None, 45), ("glucose", None, 99)]
@@ -218,9 +223,8 @@ def test_syntheas_omop_tables_load_with_no_mapping(graph, real_data):
         archive.extractall(members=names)
     account = wardgraph.load_table(graph, names, "synthea", timezone="UTC")
     stored = account.features.set_index("feature")["values"]
-    given = pd.read_csv("MEASUREMENT.csv").drop_duplicates(
-        ["visit_occurrence_id", "measurement_source_value", "value_as_number"]
-    )
+    given = pd.read_csv("MEASUREMENT.csv").merge(pd.read_csv("VISIT_OCCURRENCE.csv"), on="visit_occurrence_id")
+    given = given[given["measurement_date"] <= given["visit_end_date"]]
     counts = given["measurement_source_value"].value_counts()
     assert (account.patients, account.stays) == (28, 1791)
     assert stored["heart_rate"] == counts["8867-4"]

@@ -6,7 +6,7 @@ from wardgraph_cypher.times import DAY, HOUR, MINUTE, SECOND
 from wardgraph_etl.sources.table.cells import Database, quoted
 from wardgraph_etl.sources.table.names import TIME_UNITS
 
-TEN_YEARS = 3_652 * DAY + DAY // 2
+TWENTY_YEARS = 7_305 * DAY
 
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 DATE = (
@@ -101,7 +101,7 @@ def _formatted(time_format: str | None) -> tuple[str, str]:
         size, origin = COUNTS[time_format]
         counted = f"(number(text) - {origin}) * {size}"
         # A column with small numbers counts from admission, and four digits are a year of birth.
-        is_count = f"if(role = 'born_at', length(text) <> 4, min({counted}) OVER (PARTITION BY role) > {TEN_YEARS})"
+        is_count = f"if(role = 'born_at', length(text) <> 4, min({counted}) OVER (PARTITION BY role) > {TWENTY_YEARS})"
         # A fraction of a day is not exact, so it is taken to the second.
         digits = -3 if size == DAY else 0
         return f"CASE WHEN {is_count} THEN try_cast(round({counted}, {digits}) AS BIGINT) END", nothing

@@ -21,7 +21,7 @@ from wardgraph_cypher.errors import InputError
 from wardgraph_etl.sources.compression import refuse_overpacked
 from wardgraph_etl.sources.table.delimited import find_separator, read_lines, split_lines
 from wardgraph_etl.sources.table.folders import PARQUET, STATISTICAL, WORKBOOKS, File, damaged, reading
-from wardgraph_etl.sources.table.headers import Row, column_names, find_header, is_table
+from wardgraph_etl.sources.table.headers import Row, column_names, find_header, has_row_labels, is_table
 from wardgraph_etl.sources.table.statistical import StatisticalFile
 from wardgraph_etl.sources.table.typed import as_text, frame_table, parquet_batches, parquet_names
 
@@ -97,6 +97,8 @@ class Opener:
         separator = known[0] if known else find_separator(file, first_lines, self.expected)
         head = list(split_lines(file, first_lines, separator, strict=False))
         start, header = (1, known[1]) if known else find_header(file.name, head, self.expected)
+        if separator in " \t" and has_row_labels(header, [cells for line, cells in head if line > start]):
+            header = ["", *header]
         is_whole_first_line = start == 1 and len(head) > 1 and head[1][0] == 2
         if is_whole_first_line and len(header) > 1:
             self._headers[first_lines[0]] = (separator, header)

@@ -38,6 +38,13 @@ def find_header(name: str, head: list[Row], expected: Collection[str]) -> Row:
     return line, column_names(name, cells)
 
 
+def has_row_labels(header: list[str], rows: list[list[str]]) -> bool:
+    """Say whether each row starts with a label of its own that the header leaves out, as R's `write.table` has it."""
+    rows = [cells for cells in rows if cells]
+    is_one_longer = all(len(cells) == len(header) + 1 and cells[-1].strip() for cells in rows)
+    return len(rows) > 1 and is_one_longer and len({cells[0] for cells in rows}) == len(rows)
+
+
 def column_names(name: str, cells: list[str]) -> list[str]:
     """Return the cells of a header, with their spaces and line breaks evened out."""
     if not cells:

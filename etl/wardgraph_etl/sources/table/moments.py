@@ -16,7 +16,7 @@ from wardgraph_etl.sources.table.clocks import (
     COUNTS,
     DATE,
     EXCEL_DAYS,
-    TEN_YEARS,
+    TWENTY_YEARS,
     is_clock_format,
     is_date_format,
     read_clocks,
@@ -85,7 +85,7 @@ def _shows_dates(layout: Layout, place: int) -> bool:
     if time_format in COUNTS:
         size, origin = COUNTS[time_format]
         numbers = [float(digits[0]) for cell in cells if (digits := re.match(r"-?\d+", cell))]
-        return (min(numbers, default=0) - origin) * size > TEN_YEARS
+        return (min(numbers, default=0) - origin) * size > TWENTY_YEARS
     if not time_format:
         return False
     if role == "date":  # There the format is for the date and the time of day together.
@@ -287,7 +287,7 @@ def _ask_about_unread(db: Database, layout: Layout) -> None:
             UPDATE clocks SET clock = NULL
             WHERE {is_number} AND role IN (SELECT role FROM clocks WHERE {unread} AND {is_number})
         """)
-    cell = _first(db, layout, "clocks", f"({unread} AND NOT ({is_number})) OR abs(elapsed) > {TEN_YEARS}")
+    cell = _first(db, layout, "clocks", f"({unread} AND NOT ({is_number})) OR abs(elapsed) > {TWENTY_YEARS}")
     if cell and layout.rule.time_format:
         cell.ask(
             f"{cell.text!r} is not a date in the time_format {layout.rule.time_format!r}. "
@@ -296,7 +296,7 @@ def _ask_about_unread(db: Database, layout: Layout) -> None:
         )
     elif cell:
         cell.ask(
-            f"{cell.text!r} is not a date, or a time within ten years of admission. Write it like 2024-01-31 14:00, "
+            f"{cell.text!r} is not a date, or a time within twenty years of admission. Write it like 2024-01-31 14:00, "
             f"leave it blank, or give its format, like {_FORMAT_EXAMPLES}.",
             "time_format",
         )
