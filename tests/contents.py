@@ -15,7 +15,8 @@ def contents(graph, dataset):
         MATCH (s:Stay {dataset: $d})
         RETURN s.source_id, s {.*, id: null, dataset: null, patient: split(s.patient, '/')[1], open: s:Open,
                                patients: [(p)-[:HAD_STAY]->(s) | p.source_id]},
-            [(s)-[r:!HAS_RECEIPT&!MEASURED]->(b) | [type(r), coalesce(b.name, b.id), properties(r)]],
+            [(s)-[r:!(HAS_RECEIPT|MEASURED|HAS_VECTOR|IN_COHORT)]->(b)
+             | [type(r), coalesce(b.name, b.id), properties(r)]],
             [(s)-[:MEASURED]->(x) | [x.feature, x.times, coalesce(x.known, x.times), x.values]], timestamp()
     """
     for stay, properties, links, chunks, now in rows(graph, stays, d=dataset):

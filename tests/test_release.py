@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import pytest
 
 import wardgraph
+from tests.contents import contents
 from tests.support import one, rows
 from wardgraph.critical import critical_measurements, read_limits
 from wardgraph.registry import read_model
@@ -87,6 +88,14 @@ def test_restoring_puts_every_critical_limit_on_its_link(release):
     limits = [(limit.feature, limit.direction, limit.critical) for limit in read_limits(release.graph)]
     assert limits
     assert sorted(on_links) == sorted(limits)
+
+
+def test_loading_the_releases_files_again_repairs_its_dataset(release, real_data):
+    graph = release.graph
+    account = wardgraph.load_mimic4(graph, real_data / "mimic4-demo", "mimic")
+    assert account.removed_values > 0 and account.corrected_values == 0
+    wardgraph.load_mimic4(graph, real_data / "mimic4-demo", "clean")
+    assert contents(graph, "mimic") == contents(graph, "clean")
 
 
 def test_every_stored_model_gives_the_risks_that_it_gave_in_the_release(release):

@@ -59,7 +59,8 @@ def table_source(
         return table(tables, dataset, rules, catalogue, feed=feed)
 
     recognised = None if feed else recognise(graph, dataset, tables, rules)
-    if recognised and recognised.history.is_whole_dataset and existing.source == "table":
+    history = recognised.history if recognised else None
+    if history and history.is_whole_dataset and existing.source == "table":
         # The dataset's clock and key came from the reading that is being repaired, so they are found again.
         if mapping is not None:
             rules = read_mapping(mapping, Mapping(timezone=rules.timezone).model_dump_json(), timezone, encoding)
@@ -68,7 +69,7 @@ def table_source(
         if not feed and existing.source != "table":
             # As in a live feed, a measurement never makes a stay, so the dataset keeps to its own patients.
             feed = Path()
-        stored = partial(find_stored_stays, WithoutFiles(graph, recognised.history) if recognised else graph, dataset)
+        stored = partial(find_stored_stays, WithoutFiles(graph, history) if history else graph, dataset)
         source = table(tables, dataset, rules, catalogue, existing.relative, stored, feed)
     stage = partial(recognised.stage, source.stage) if recognised else source.stage
     return replace(source, stage=stage, population=existing.population, simulated=existing.simulated)

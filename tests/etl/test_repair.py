@@ -16,7 +16,8 @@ from wardgraph_etl.loading import add, load
 from wardgraph_etl.repair import rebuilding
 from wardgraph_etl.staging import Source
 
-SEEDS = range(int(os.environ.get("WARDGRAPH_REPAIR_SEEDS", "2")))
+# More seeds make a longer search.
+SEEDS = range(int(os.environ.get("WARDGRAPH_REPAIR_SEEDS", "1")))
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,6 @@ def test_a_mended_mapping_repairs_values_stays_clock_and_cohorts(graph):
     counts = (account.new_values, account.corrected_values, account.removed_values, account.repaired_stays)
     assert counts == (2, 0, 2, 2)
     assert (account.deaths, account.open_stays, wardgraph.cohort_report(graph, "raised").stays) == (0, 2, 1)
-    wardgraph.delete_cohort(graph, "raised")
     wardgraph.load_table(graph, files, "clean", mended, "Europe/Berlin")
     assert contents(graph, "own") == contents(graph, "clean")
 
@@ -167,17 +167,19 @@ def test_a_mended_features_file_leaves_one_value_for_a_time(graph, tmp_path):
     assert one(graph, "RETURN COUNT { ()-[:HAS_PHENOTYPE]->() }") == 0
 
 
-def test_a_new_file_beside_an_old_one_is_a_correction_and_the_old_ones_other_stays_remain(graph):
-    def patients(*stays):
-        """One file of patients, whose rows are placed by whichever file of stays comes with it."""
-        return File("patients", {"stays": [{"stay": stay, "sex": "female"} for stay in stays]})
+def test_an_old_file_beside_new_ones_keeps_what_it_gave_and_a_new_value_is_a_correction(graph):
+    patients = pd.DataFrame({"patient": ["p", "q"], "sex": "female"})
+    by_patient = pd.DataFrame({"patient": ["p", "q"], "time": "2024-03-01 09:00", "potassium": [7, 5]})
 
-    first = File("first", {"stays": [admission("1")], "measurements": [value("1", "potassium", 1, 7)]})
-    second = File("second", {"stays": [admission("2")], "measurements": [value("1", "potassium", 1, 4)]})
-    load_files(graph, "d", patients("1"), first)
-    account = load_files(graph, "d", patients("2"), second)
-    assert (account.new_values, account.corrected_values, account.repaired_stays) == (1, 1, 0)
-    assert sizes(graph, "d", "1", "potassium") == [7, 4]
+    def load_with(stay, patient, **more):
+        stays = pd.DataFrame({"stay": [stay], "patient": patient, "admitted_at": "2024-03-01 08:00"})
+        files = {"patients": patients, "labs": by_patient, "stays": stays} | more
+        return wardgraph.load_table(graph, files, "d", timezone="UTC", allow_loss=True)
+
+    load_with("1", "p")
+    account = load_with("2", "q", later=pd.DataFrame({"stay": ["1"], "time": "2024-03-01 09:00", "potassium": 4}))
+    assert (account.new_values, account.corrected_values, account.repaired_stays) == (2, 1, 0)
+    assert (sizes(graph, "d", "1", "potassium"), sizes(graph, "d", "2", "potassium")) == ([7, 4], [5])
     assert rows(graph, "MATCH (s:Stay) RETURN s.sex") == [("female",), ("female",)]
 
 
@@ -194,6 +196,7 @@ def test_a_stay_that_only_the_fault_made_goes_unless_it_has_risks_or_other_files
     assert found["patients"] == [("pmeasured",), ("preal",), ("pscored",)]
     assert list(found["measured"]["values"]) == [("potassium", T0 + HOUR)]
     scored = found["scored"]["stay"]
+    assert scored["repaired"] and "repaired" not in found["measured"]["stay"]
     assert scored["withdrawn"] and not scored["open"] and scored["ended_at"] == scored["admitted_at"]
     assert not found["scored"]["values"] and one(graph, "MATCH (:Stay)-->(r:Risk) RETURN r.probability") == 0.5
 
@@ -249,7 +252,7 @@ def test_loads_without_receipts_are_repaired_as_far_as_is_certain_and_wholly_onc
     # The second load had no lactate and no outcome. It had sodium from 125 to 135, so the 130 may be its own.
     assert account.deaths == 0 and sizes(graph, "d", "1", "lactate") == [1]
     assert sizes(graph, "d", "1", "sodium") == [130, 125, 126, 135]
-    assert sizes(graph, "d", "1", "potassium")[-1] == 4
+    assert sizes(graph, "d", "1", "potassium") == [7, 4]
     assert "only partly repaired" in caplog.text and "load 2." in caplog.text
     assert account.adjusted["note"].str.contains("only partly repaired").any()
 

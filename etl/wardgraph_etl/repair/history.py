@@ -43,7 +43,6 @@ class History:
         self.unfinished = {load.id for load in self.loads if not load.finished}
         self.has_untraced = any(load.untraced for load in self.loads)
         self.still_untraced = [load for load in loads if load.untraced and load.id not in self.whole]
-        self._untraced_files = {file for load in self.still_untraced for file in load.files}
         self._claims: dict[frozenset[str], Claims] = {}
 
     def first_load_of(self, file: str) -> EarlierLoad | None:
@@ -52,22 +51,24 @@ class History:
             return next(iter(self.whole.values()), None)
         return next((load for load in self.loads if file in load.files), None)
 
-    def reads_again(self, receipt: Receipt, files: Collection[str]) -> bool:
-        """Tell whether the present load takes a receipt's place, if it reads these files for the receipt's stay."""
-        return receipt.delivery.run in self.whole or (self._by_file and receipt.file in files)
+    def reads_again(self, receipt: Receipt, silent: frozenset[str] = frozenset()) -> bool:
+        """Tell whether the present load takes a receipt's place. The `silent` files cannot speak for its stay."""
+        if receipt.delivery.run in self.whole:
+            return True
+        return self._by_file and receipt.file in self.files and receipt.file not in silent
 
     def keeps_facts(self, receipt: Receipt) -> bool:
         """Tell whether a receipt's facts must stand, because they rest on files that are not being read again."""
         return receipt.file in self._parted.get(receipt.delivery.run, ())
 
-    def narrow(self, untraced: Receipt, files: Collection[str]) -> Receipt | None:
-        """Return what is left of a stay's untraced data once these files are read again for it, if anything can be."""
+    def narrow(self, untraced: Receipt, silent: frozenset[str] = frozenset()) -> Receipt | None:
+        """Return what is left of a stay's untraced data once these files are read again, if anything can be."""
         if not self.has_untraced:
             return untraced
-        read_again = frozenset(file for file in files if file in self._untraced_files)
-        if read_again not in self._claims:
-            self._claims[read_again] = Claims([load.account for load in self.still_untraced], read_again)
-        claims = self._claims[read_again]
+        if silent not in self._claims:
+            read_again = self.files - silent if self._by_file else frozenset()
+            self._claims[silent] = Claims([load.account for load in self.still_untraced], read_again)
+        claims = self._claims[silent]
         return claims.narrow(untraced) if claims else None
 
 

@@ -57,7 +57,7 @@ def repair(
     touched = {
         row["id"] for row in graph.read("repair/stays_of_loads", dataset=dataset.id, runs=runs, untraced=untraced)
     }
-    rebuilder = _Rebuilder(dataset, catalogue, history, delivery, given.mentions())
+    rebuilder = _Rebuilder(dataset, catalogue, history, delivery, given.files_by_patient())
     changes = Changes()
     for batch in _batches(_with_the_rest(given.receipts(delivery), touched)):
         changes.add(graph.transact(partial(rebuilder.apply, batch)))
@@ -93,13 +93,13 @@ def _batches(stays: Iterator[tuple[str, list[Receipt]]]) -> Iterator[ByStay]:
 
 @dataclass(frozen=True)
 class _Rebuilder:
-    """`mentions` has, by stay id, the files of the present load that have any row for the stay."""
+    """`by_patient` are the files of the present load whose values name no stay."""
 
     dataset: Dataset
     catalogue: Catalogue
     history: History
     delivery: Delivery
-    mentions: dict[str, set[str]]
+    by_patient: frozenset[str]
 
     def apply(self, fresh: ByStay, transaction: Transaction) -> Changes:
         hold_dataset(transaction, self.dataset.id)
@@ -123,8 +123,11 @@ class _Rebuilder:
         changes = Changes(corrected_values=corrected, withdrawn_stays=withdrawn["kept"])
         repaired = []
         for stay in ids:
-            changes.add(_compared(before.get(stay), after.get(stay)))
-            if stay in rebuilt and stay in before and _differ(before[stay], after.get(stay)):
+            own = _compared(before.get(stay), after.get(stay))
+            changes.add(own)
+            if stay not in rebuilt or stay not in before:
+                continue
+            if own.new_values or own.removed_values or stay not in after or before[stay].facts != after[stay].facts:
                 repaired.append(stay)
         transaction.run("repair/mark_scored", ids=repaired)
         changes.repaired_stays = len(repaired)
@@ -136,7 +139,7 @@ class _Rebuilder:
         extended = {}
         for stay, own in fresh.items():
             old = stored.get(stay, [])
-            new = revise(self.history, old, own, self.mentions.get(stay, ()))
+            new = revise(self.history, old, own, self.by_patient)
             added = new[len(old) :]
             # A stopped load may have left receipts for values that it never wrote.
             is_half_written = any(receipt.delivery.run in self.history.unfinished for receipt in old)
@@ -169,15 +172,9 @@ class _Rebuilder:
 
 
 def _compared(before: Content | None, after: Content | None) -> Changes:
-    old = _tally(before)
-    new = _tally(after)
+    """Count the values that one stay gained and lost. One whose time or report time changed is in both counts."""
+    old = Counter(before.values.rows() if before else ())
+    new = Counter(after.values.rows() if after else ())
+    if old == new:
+        return Changes()
     return Changes(new_values=(new - old).total(), removed_values=(old - new).total())
-
-
-def _differ(before: Content, after: Content | None) -> bool:
-    return after is None or before.facts != after.facts or _tally(before) != _tally(after)
-
-
-def _tally(content: Content | None) -> Counter[tuple[object, ...]]:
-    """Count a stay's values by feature, both times and size."""
-    return Counter(zip(*(column.tolist() for column in content.values), strict=True) if content else ())

@@ -1,32 +1,28 @@
 """Put the receipts of files that are read again in the places of their old ones."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from wardgraph_etl.repair.history import History
 from wardgraph_etl.writing.receipts import Delivery, Receipt
 
 
-def revise(history: History, stored: list[Receipt], fresh: list[Receipt], mentioning: Collection[str]) -> list[Receipt]:
+def revise(history: History, stored: list[Receipt], fresh: list[Receipt], by_patient: frozenset[str]) -> list[Receipt]:
     """Return a stay's receipts, in order, as they are once the present load's `fresh` ones have come.
 
-    A file can say nothing of a stay merely because it now comes without the files that placed its rows. So a file that
-    is read apart from its load loses its receipt only if it is among those `mentioning` the stay, or if nothing else
-    gave the stay anything.
+    A file that is `by_patient` may give the stay nothing merely because it comes without the file that lists the stay.
+    It then keeps its receipt, unless its whole load is read again or no other file gave the stay anything.
     """
-    unplaced = {receipt.file: receipt for receipt in fresh}
-    new_by_file = dict(unplaced)
-    read_for_the_stay: Collection[str] = {*mentioning, *unplaced}
-    if all(history.reads_again(receipt, history.files) for receipt in stored):
-        read_for_the_stay = history.files
+    new_by_file = {receipt.file: receipt for receipt in fresh}
+    unplaced = dict(new_by_file)
+    silent = frozenset() if all(map(history.reads_again, stored)) else by_patient.difference(new_by_file)
 
     revised = []
     for receipt in stored:
         if receipt.is_untraced:
-            left = history.narrow(receipt, read_for_the_stay)
+            left = history.narrow(receipt, silent)
             if left and (left.values or left.read_facts()):
                 revised.append(left)
-        elif not history.reads_again(receipt, read_for_the_stay):
+        elif not history.reads_again(receipt, silent):
             revised.append(receipt)
         elif history.keeps_facts(receipt):
             own = new_by_file.get(receipt.file)

@@ -18,19 +18,26 @@ from wardgraph_etl.writing.given import FILE_NAMES, file_keys
 
 @dataclass(frozen=True)
 class Recognised:
-    """Tables that a dataset has had before. `left_out` has the digest of each that a mended mapping now ignores."""
+    """What a dataset has had of some tables, which is no `history` if they are all new.
 
-    history: History
+    Of the tables that the mapping ignores, `left_out` has the digests of those whose rows are to be removed, and
+    `passed_over` names the others.
+    """
+
+    history: History | None
     left_out: dict[str, str]
+    passed_over: set[str]
 
     def stage(self, stage: Callable[[Staging], None], staging: Staging) -> None:
-        """Stage the tables. An ignored one is among the inputs and gives no rows, so what it gave before is removed."""
+        """Stage the tables. One that is among the inputs and gives no rows loses what it gave before."""
         stage(staging)
         staging.inputs.update(self.left_out)
+        for name in self.passed_over:
+            staging.inputs.pop(name, None)
 
 
-def recognise(graph: Graph, dataset: str, tables: Tables, mapping: Mapping) -> Recognised | None:
-    """Return None if the dataset has had none of these tables.
+def recognise(graph: Graph, dataset: str, tables: Tables, mapping: Mapping) -> Recognised:
+    """Find the earlier loads of these tables.
 
     A mapping may ignore a file to mend the load that read it, or only to load a folder's other files. It is taken for
     a mend if that load had all the files that are read now.
@@ -42,12 +49,12 @@ def recognise(graph: Graph, dataset: str, tables: Tables, mapping: Mapping) -> R
     read = {key for name, key in keys.items() if name not in ignored}
     history = read_history(graph, dataset, read, by_file=True)
     if history is None:
-        return None
+        return Recognised(None, {}, ignored)
     companions = {file for load in history.loads if read <= load.files for file in load.files}
     left_out = {name: digests[name] for name in ignored if keys[name] in companions}
     if left_out:
-        history = read_history(graph, dataset, read | {keys[name] for name in left_out}, by_file=True) or history
-    return Recognised(history, left_out)
+        history = read_history(graph, dataset, read | {keys[name] for name in left_out}, by_file=True)
+    return Recognised(history, left_out, ignored - left_out.keys())
 
 
 def _digests(tables: Tables) -> dict[str, str]:

@@ -79,20 +79,18 @@ def held_back(receipts: list[Receipt]) -> list[Receipt]:
     """Give a stay's receipts as they may be written while some of its data is untraced.
 
     A file of release 0.1.0 that was read again may come before or after the untraced data, which may be a correction
-    of it. So it fills only the gaps.
+    of it. So it corrects nothing, and only fills gaps.
     """
     if not receipts or not receipts[0].is_untraced:
         return receipts
     untraced, *others = receipts
-    values = Values.unpack(untraced.values)
-    taken = set(zip(values.feature, values.measured_at.tolist(), strict=True))
-    describes_the_stay = "stays" in untraced.read_facts()
+    stored = set(Values.unpack(untraced.values).rows())
 
     def filling_gaps(receipt: Receipt) -> Receipt:
         own = Values.unpack(receipt.values)
-        is_free = np.array([key not in taken for key in zip(own.feature, own.measured_at.tolist(), strict=True)], bool)
-        delivery = replace(receipt.delivery, repeat=receipt.delivery.repeat or describes_the_stay)
-        return replace(receipt, delivery=delivery, values=own.where(is_free).pack())
+        disputed = {(row.feature, row.measured_at, row.known_at) for row in stored.difference(own.rows())}
+        is_free = np.array([(row.feature, row.measured_at, row.known_at) not in disputed for row in own.rows()], bool)
+        return replace(receipt, delivery=replace(receipt.delivery, repeat=True), values=own.where(is_free).pack())
 
     since = untraced.delivery.loaded_at
     return [untraced, *(filling_gaps(other) if other.delivery.loaded_at < since else other for other in others)]

@@ -55,8 +55,8 @@ class WithoutFiles(Graph):
         remaining: list[Receipt] = []
         for receipt in receipts:
             if receipt.is_untraced:
-                remaining += filter(None, [history.narrow(receipt, history.files)])
-            elif history.keeps_facts(receipt) or not history.reads_again(receipt, history.files):
+                remaining += filter(None, [history.narrow(receipt)])
+            elif history.keeps_facts(receipt) or not history.reads_again(receipt):
                 remaining.append(receipt)
         if not remaining:
             return None

@@ -1,7 +1,6 @@
 """Draw up the receipts of a load from its staging tables."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -88,14 +87,11 @@ class Given:
                 ]
                 yield self._prefix + row["stay"], receipts
 
-    def mentions(self) -> dict[str, set[str]]:
-        """Give, by stay id, the files that have any row for the stay, even one that is dropped."""
-        found: dict[str, set[str]] = defaultdict(set)
-        if self.by_file:
-            rows = " UNION ".join(f"SELECT stay, file FROM {table} WHERE stay NOT NULL" for table in TABLES)
-            for stay, part in self._staging.db.sql(f"SELECT stay, part FROM {self._numbered(rows)}").fetchall():
-                found[self._prefix + stay].add(self._parts[part])
-        return found
+    def files_by_patient(self) -> frozenset[str]:
+        """Give the files with values that name only a patient. Those find a stay only among the load's own stays."""
+        rows = "SELECT DISTINCT file FROM measurements WHERE stay IS NULL AND patient NOT NULL"
+        found = self._staging.rows(f"SELECT part FROM {self._numbered(rows)}") if self.by_file else []
+        return frozenset(self._parts[row["part"]] for row in found)
 
     def _sheets(self) -> list[str]:
         """List the names that rows give for their files, with those that describe stays first and in order."""

@@ -27,6 +27,13 @@ UNTRACED = ""
 _CODEC = "zstd"
 
 
+class Value(NamedTuple):
+    feature: str
+    measured_at: int
+    known_at: int
+    value: float
+
+
 class Values(NamedTuple):
     """Measurements in their features' own units, as parallel arrays. `feature` holds ids."""
 
@@ -35,11 +42,14 @@ class Values(NamedTuple):
     known_at: NDArray[np.int64]
     value: NDArray[np.float64]
 
+    def rows(self) -> Iterator[Value]:
+        return map(Value._make, zip(*(column.tolist() for column in self), strict=True))
+
     def where(self, chosen: NDArray[np.bool_] | slice) -> "Values":
         return Values(self.feature[chosen], self.measured_at[chosen], self.known_at[chosen], self.value[chosen])
 
     def pack(self) -> bytes:
-        """This is a stored format, which docs/graph.md describes. Differences between times compress best."""
+        """This is a stored format, which docs/repair.md describes. Differences between times compress best."""
         if not len(self.value):
             return b""
         starts = np.flatnonzero(np.append(True, self.feature[1:] != self.feature[:-1]))

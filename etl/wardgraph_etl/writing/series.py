@@ -17,6 +17,7 @@ from wardgraph_cypher.graph import Graph, Transaction
 from wardgraph_etl.catalogue import Feature
 from wardgraph_etl.phenotypes import ADULT_AGE, episodes
 from wardgraph_etl.staging import Staging
+from wardgraph_etl.standing import NEVER, History
 
 CHUNK = 64
 _BATCH_VALUES = 60_000
@@ -27,11 +28,9 @@ _COLUMNS = [*_SERIES, "measured_at", "known_at", "value"]
 
 # A value corrects the graph when it has no later report time of its own, and the one in force is not in the load.
 _ADDITIONS = """
-    WITH tops AS (SELECT stay_number, feature_number, measured_at, max(known_at) AS top FROM stored GROUP BY ALL),
-    replaced AS (
-        SELECT DISTINCT stay_number, feature_number, measured_at, top
-        FROM stored JOIN tops USING (stay_number, feature_number, measured_at)
-        ANTI JOIN incoming USING (stay_number, feature_number, measured_at, value) WHERE known_at = top
+    WITH replaced AS (
+        SELECT DISTINCT stay_number, feature_number, measured_at, known_at AS top
+        FROM in_force ANTI JOIN incoming USING (stay_number, feature_number, measured_at, value)
     ),
     judged AS (
         SELECT *, $corrects AND top NOT NULL AND known_at IN (measured_at, top)
@@ -111,9 +110,10 @@ class SeriesWriter:
             _write_episodes(incoming, self.stays, self.features, transaction)
             return len(incoming), 0
 
-        stored = stored.astype(incoming.dtypes.to_dict())
+        stored = stored.astype(incoming.dtypes.to_dict()).sort_values(_COLUMNS)
+        in_force = stored[History.of_frame(stored, self.features).replaced_at == NEVER]
         with duckdb.connect(config={"threads": 1}) as db:
-            db.register("stored", stored).register("incoming", incoming)
+            db.register("stored", stored).register("in_force", in_force).register("incoming", incoming)
             added = db.sql(_ADDITIONS, params={"corrects": self.corrects, "now": self.corrected_at}).df()
         added = self._on_arrival(added)
         if len(added):

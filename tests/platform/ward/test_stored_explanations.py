@@ -78,6 +78,17 @@ def test_a_risk_with_no_evidence_is_explained_in_full_only_while_scoring_again_r
     assert "Only its main drivers are known" in found.warnings[0]
 
 
+def test_a_repaired_record_is_never_shown_as_what_a_risk_with_no_evidence_saw(unit, stay):
+    whole = explain(unit, stay)
+    rows(unit.graph, "MATCH (s:Stay {id: $id}) SET s.repaired = true", id=stay)
+    pd.testing.assert_frame_equal(explain(unit, stay).features, whole.features)
+
+    rows(unit.graph, WITHOUT_EVIDENCE)
+    found = explain(unit, stay)
+    assert found.probability == whole.probability and found.features["value"].isna().all()
+    assert "has been repaired since" in found.warnings[0]
+
+
 def test_the_paths_that_queries_return_do_not_carry_the_evidence(unit, stay):
     paths = wardgraph.query(unit.graph, "stay-graph", stay=stay)["path"]
     keys = {key for path in paths for node in path for key in node}

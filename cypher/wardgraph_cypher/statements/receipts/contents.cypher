@@ -14,11 +14,11 @@ RETURN id, {
   END,
   units: COLLECT {
     MATCH (s)-[r:IN_UNIT]->(u)
-    RETURN r {unit: u.id, .visit, entered_at: r.start.epochMillis, left_at: r.end.epochMillis, .bed}
+    RETURN r {unit: u.id, .visit, entered_at: r.start.epochMillis, left_at: r.end.epochMillis, .bed} AS visit
     ORDER BY r.start, r.visit, u.id
   },
   diagnoses: COLLECT {
-    MATCH (s)-[r:DIAGNOSED]->(d) RETURN d {.system, .code, known_at: r.known_at.epochMillis} ORDER BY d.id
+    MATCH (s)-[r:DIAGNOSED]->(d) RETURN d {.system, .code, known_at: r.known_at.epochMillis} AS code ORDER BY d.id
   }
 } AS facts,
 CASE WHEN $values THEN [(s)-[:MEASURED]->(x) | [x.feature, x.times, coalesce(x.known, x.times), x.values]] ELSE [] END
