@@ -119,8 +119,36 @@ def read_catalogue(graph: Graph | None = None, extension: Path | None = None) ->
     for row in graph.read("features/extensions") if graph else []:
         extend(catalogue, {row["id"]: json.loads(row["extension"])}, "A feature in the graph")
     if extension:
-        extend(catalogue, read_toml(extension), extension)
+        entries = read_toml(extension)
+        _release_spellings(catalogue, entries, extension)
+        extend(catalogue, entries, extension)
     return catalogue
+
+
+def _release_spellings(catalogue: Catalogue, entries: dict[str, Any], where: object) -> None:
+    """Take from each feature the ids and names that an earlier file gave it, and that these entries give another.
+
+    So a mended file moves them. What is shipped stays, and a claim on a shipped id is refused later.
+    """
+    for key, entry in entries.items():
+        if not isinstance(entry, dict):
+            continue
+        spellings = {field: entry[field] for field in ("ids", "names") if field in entry}
+        claimed = Feature.checked({"id": "claimed", "name": "", "unit": "", **spellings}, f"{where}: {key}")
+        claimed_names = set(map(name_key, claimed.names))
+        for other in list(catalogue.values()):
+            shipped = _shipped().get(other.id)
+            if other.id == key or other is shipped:
+                continue
+            own = shipped or Feature(id=other.id, name=other.name, unit=other.unit)
+            names = [name for name in other.names if name in own.names or name_key(name) not in claimed_names]
+            ids = {
+                source: [
+                    one for one in items if one in own.ids.get(source, []) or one not in claimed.ids.get(source, [])
+                ]
+                for source, items in other.ids.items()
+            }
+            catalogue[other.id] = other.model_copy(update={"names": names, "ids": ids})
 
 
 @cache

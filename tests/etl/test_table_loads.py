@@ -6,7 +6,7 @@ import pandas as pd
 
 import wardgraph
 from tests.contents import contents
-from tests.support import command, command_json, rows
+from tests.support import command, command_json, one, rows
 from wardgraph_etl.datasets import read_datasets
 
 SERIES = "MATCH (s:Stay)-[:MEASURED]->(x) RETURN s.source_id, x.feature, x.times, x.values ORDER BY x.feature"
@@ -77,3 +77,11 @@ def test_a_table_adds_measurements_to_a_dataset_of_another_source_and_leaves_its
     assert (account.new_values, account.stays, account.simulated) == (1, 3, True)
     assert replace(read_datasets(graph)["s"], mapping=None) == before
     assert "labelled as simulated too" in caplog.text
+
+
+def test_a_mended_feature_file_moves_a_name_and_repairs_its_values(graph, tmp_path):
+    labs = pd.DataFrame({"stay": [1], "hours": [2], "test": ["X7"], "value": [101]})
+    for feature in ("chloride", "sodium"):
+        (tmp_path / "ours.toml").write_text(f'[{feature}]\nnames = ["X7"]\nids.mimic4 = ["7"]')
+        wardgraph.load_table(graph, labs, "d", features=tmp_path / "ours.toml")
+    assert one(graph, "MATCH (x:Series) RETURN collect([x.feature, x.values])") == [["sodium", [101]]]

@@ -102,7 +102,7 @@ def test_a_bad_file_is_set_aside_with_its_reason_and_the_tick_goes_on(feed, capl
     result = feed.tick()
     assert (result.inbox.files_rejected, result.scored) == (1, 1)
     [parcel] = (feed.folder / "rejected").iterdir()
-    assert (parcel / "Smith.csv").exists() and "'eloped' is not known" in (parcel / "notes/reason.txt").read_text()
+    assert (parcel / "Smith.csv").exists() and "holds 'eloped'" in (parcel / "notes/reason.txt").read_text()
     assert "set aside" in caplog.text and "eloped" not in caplog.text and "Smith" not in caplog.text
 
 
@@ -117,11 +117,13 @@ def test_a_load_that_was_cut_short_is_finished_by_the_next_tick(feed):
 
 
 def test_a_lone_extreme_value_is_doubted_only_until_the_feed_has_shown_its_unit(feed):
-    feed.measure(1, 3, 14.0)
+    feed.drop("first.csv", f"stay_id,time,bilirubin\n1,{ago(3)},14\n")
     assert feed.tick().inbox.files_rejected == 1
-    feed.measure(1, 2, 1.0)
-    feed.drop("more.csv", f"stay_id,time,lactate\n1,{ago(1)},15\n")
-    assert feed.tick().inbox.files_rejected == 0 and feed.values() == [1, 15]
+    feed.drop("usual.csv", f"stay_id,time,bilirubin\n1,{ago(2)},1\n")
+    feed.drop("more.csv", f"stay_id,time,bilirubin\n1,{ago(1)},15\n")
+    assert feed.tick().inbox.files_rejected == 0
+    stored = "MATCH (:Stay {dataset: $d})-->(x:Series {feature: 'bilirubin'}) RETURN x.values"
+    assert one(feed.graph, stored, d=feed.dataset) == [1, 15]
 
 
 def test_files_wait_while_the_ontology_is_being_loaded(feed):
