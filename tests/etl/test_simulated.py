@@ -11,7 +11,7 @@ def test_a_seed_gives_the_same_ward_and_another_seed_does_not(graph, small_hpo):
         wipe(graph)
         wardgraph.load_hpo(graph, small_hpo)
         wardgraph.load_simulated(graph, "s", 10, seed, UNTIL)
-        return snapshot(graph, without="Term|Migration|Run")
+        return snapshot(graph, without="Term|Migration|Run|Receipt")
 
     assert ward(1) == ward(1) != ward(2)
 

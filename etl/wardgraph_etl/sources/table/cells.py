@@ -46,7 +46,8 @@ def provenance(sheet: Sheet, line: str = "line") -> str:
 def define_macros(db: Database) -> None:
     db.execute(rf"""
         CREATE OR REPLACE TEMP MACRO tidy(x) AS CASE
-            WHEN x = '' THEN NULL
+            -- Most cells of an hourly table may be NaN, so it takes the quick way that a blank does.
+            WHEN x IN ('', 'NaN') THEN NULL
             WHEN regexp_full_match(x, '[!-~]([ -~]*[!-~])?') THEN x
             ELSE nullif(trim(nfc_normalize(
                 translate(regexp_replace(x, '[\x00-\x1f]+', ' ', 'g'), {quoted(_ODD)}, {quoted(_PLAIN)})

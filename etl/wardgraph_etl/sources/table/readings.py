@@ -117,7 +117,7 @@ def _survey(db: Database, layout: Layout, place: int) -> list[Reading]:
             approx_quantile(read, 0.5), count(read), count(DISTINCT coalesce(stay, patient)) FILTER (read NOT NULL)
         FROM (
             SELECT *, CASE WHEN left_out IS NULL THEN number(c{place}) END AS read
-            FROM {layout.table} WHERE {is_long} OR c{place} NOT NULL
+            FROM {layout.table} WHERE {is_long} OR filled(c{place}) NOT NULL
         )
         GROUP BY 1, 2, 3, 4, 5 ORDER BY min(line) LIMIT {MOST_NAMES + 1}
     """).fetchall()
