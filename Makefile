@@ -28,7 +28,7 @@ lint: install
 	$(BIN)/lint-imports
 
 lock: | $(BIN)/uv
-	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile --quiet pyproject.toml --extra dev --universal --python-version 3.14 \
 		--no-header --no-annotate -o requirements-dev.txt
 
 docs: install

@@ -10,12 +10,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
 
 import wardgraph
 from wardgraph_cypher.graph import Graph
-
-T = TypeVar("T")
 
 
 @contextmanager
@@ -31,7 +28,7 @@ def scratch_graph() -> Iterator[Graph]:
             wardgraph.PrivateServer().stop()
 
 
-def timed(work: Callable[[], T]) -> tuple[float, T]:
+def timed[T](work: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = work()
     return time.perf_counter() - start, result

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import wardgraph
 from benchmarks.bench import timed
@@ -12,7 +11,6 @@ from wardgraph.embeddings.triples import Triples
 from wardgraph.selection import select
 from wardgraph_cypher.graph import Graph
 
-T = TypeVar("T")
 OURS = "wardgraph"
 
 
@@ -23,7 +21,7 @@ class Lap:
     quality: float
 
 
-def lap(contender: str, settings: object, train: Callable[[], T], measure: Callable[[T], float]) -> Lap:
+def lap[T](contender: str, settings: object, train: Callable[[], T], measure: Callable[[T], float]) -> Lap:
     seconds, trained = timed(train)
     result = Lap(contender, seconds, measure(trained))
     print(f"  {contender:10} {settings!s:60} {seconds:7.2f} s  {result.quality:.4f}", flush=True)

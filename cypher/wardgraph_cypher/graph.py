@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import neo4j
 from neo4j import exceptions
@@ -16,7 +16,6 @@ from neo4j import exceptions
 from wardgraph_cypher.errors import InputError, LoginError, OperationalError
 from wardgraph_cypher.overlap import one_ahead
 
-T = TypeVar("T")
 Row = dict[str, Any]
 
 _STATEMENTS = Path(__file__).parent / "statements"
@@ -70,7 +69,7 @@ class Graph:
                 notifications_min_severity="OFF",
                 telemetry_disabled=True,
             )
-        except (exceptions.ConfigurationError, ValueError):
+        except exceptions.ConfigurationError, ValueError:
             # The driver's message quotes the address, with any password in it.
             raise InputError("NEO4J_URI should look like neo4j+s://host:7687, with no login in it.") from None
 
@@ -117,7 +116,7 @@ class Graph:
         for start in range(0, len(rows), size):
             self.write(name, rows=rows[start : start + size], **parameters)
 
-    def transact(self, work: Callable[[Transaction], T]) -> T:
+    def transact[T](self, work: Callable[[Transaction], T]) -> T:
         """Commit all of `work` or none of it. It may be retried, so it must be idempotent."""
         with self._session(neo4j.WRITE_ACCESS) as session:
             return session.execute_write(lambda managed: work(Transaction(managed)))

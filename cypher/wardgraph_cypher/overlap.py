@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def one_ahead(items: Iterable[T]) -> Iterator[T]:
+def one_ahead[T](items: Iterable[T]) -> Iterator[T]:
     """The same items, each made in another thread while the caller works on the one before."""
     source = iter(items)
     with ThreadPoolExecutor(1) as pool:

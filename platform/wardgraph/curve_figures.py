@@ -71,7 +71,7 @@ def draw_comparison(kind: str, comparison: object) -> Figure:
             f"The figure {kind} needs --model, or --comparison with a file that `wardgraph compare` wrote. "
             f"There is no {error.filename}."
         ) from None
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{comparison} is not the JSON that `wardgraph compare` writes.") from None
 
     if kind == "epochs":

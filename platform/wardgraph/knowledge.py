@@ -37,7 +37,7 @@ class Knowledge:
     def terms(self, features: Sequence[str]) -> dict[str, list[str]]:
         return {feature: sorted({term for *_, term in self.indications.get(feature, [])}) for feature in features}
 
-    def outcome_graph(self, training_stays: Sequence[str]) -> "HeteroData":
+    def outcome_graph(self, training_stays: Sequence[str]) -> HeteroData:
         """These stays, linked to the outcome nodes."""
         from wardgraph.embeddings.triples import read_triples
 

@@ -23,7 +23,7 @@ class Spread:
     missing: float
 
     @classmethod
-    def of(cls, values: Floats, edges: list[float] | None = None) -> "Spread":
+    def of(cls, values: Floats, edges: list[float] | None = None) -> Spread:
         present = values[np.isfinite(values)]
         if edges is None:
             edges = np.unique(np.quantile(present, np.arange(1, _BINS) / _BINS)).tolist() if len(present) else []

@@ -80,7 +80,7 @@ def _span(hours: float) -> str:
     return f"{hours / 24:.0f} d"
 
 
-def _is_whole(column: "pd.Series[Any]") -> bool:
+def _is_whole(column: pd.Series[Any]) -> bool:
     return column.hasnans and pd.api.types.infer_dtype(column) == "integer"
 
 

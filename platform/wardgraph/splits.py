@@ -33,12 +33,12 @@ Table = Path | str | pd.DataFrame
 class Split:
     """By patient: a role, and for those who train or validate, a fold as `samples.Folds` has it."""
 
-    roles: "pd.Series[str]"
-    fold: "pd.Series[int]"
+    roles: pd.Series[str]
+    fold: pd.Series[int]
     folds: int
 
 
-def known_roles(roster: Roster | IdRoster, dataset: Dataset, stays: Stays) -> "pd.Series[str]":
+def known_roles(roster: Roster | IdRoster, dataset: Dataset, stays: Stays) -> pd.Series[str]:
     """Each stay's patient's role in training a model: one of `ROLES`, "unseen", or "unverified" if it cannot be told.
 
     Give it stays with their values, and as many at once as are to hand: they are evidence about each other.
@@ -51,7 +51,7 @@ def learned_from(roster: Roster | IdRoster, dataset: Dataset, stays: Stays) -> F
     return np.isin(roster.recognise(dataset, stays), [Role.TRAIN, Role.VALIDATION])
 
 
-def draw_test(died: "pd.Series[float]", share: float, seed: int) -> "pd.Series[str]":
+def draw_test(died: pd.Series[float], share: float, seed: int) -> pd.Series[str]:
     """Roles for the patients in the index of `died`: that share of those who died, and of the others, test."""
     roles = pd.Series("train", index=died.index)
     for stratum in _strata(died, seed):
@@ -59,13 +59,13 @@ def draw_test(died: "pd.Series[float]", share: float, seed: int) -> "pd.Series[s
     return roles
 
 
-def draw_folds(died: "pd.Series[float]", count: int, seed: int) -> "pd.Series[int]":
+def draw_folds(died: pd.Series[float], count: int, seed: int) -> pd.Series[int]:
     """Folds of equal size, with equal deaths."""
     order = [patient for stratum in _strata(died, seed) for patient in stratum]
     return pd.Series(np.arange(len(order)) % count, index=order)
 
 
-def complete(roles: "pd.Series[str]", died: "pd.Series[float]", task: Task, seed: int) -> Split:
+def complete(roles: pd.Series[str], died: pd.Series[float], task: Task, seed: int) -> Split:
     """Validation patients that the roles or the task name are never learned from. Otherwise, folds take turns."""
     roles = roles[roles.index.isin(died.index)].copy()
     if roles.empty:
@@ -81,7 +81,7 @@ def complete(roles: "pd.Series[str]", died: "pd.Series[float]", task: Task, seed
     return Split(roles, fold, _INNER_FOLDS)
 
 
-def read_split(split: Table, or_folds: bool = False) -> "pd.Series[str]":
+def read_split(split: Table, or_folds: bool = False) -> pd.Series[str]:
     """By patient source id, from a table of `patient,split` or, if allowed, `patient,fold`. The name says which."""
     where = "The split" if isinstance(split, pd.DataFrame) else split
     table = _split_table(split, or_folds)
@@ -112,7 +112,7 @@ def _split_table(split: Table, or_folds: bool) -> pd.DataFrame:
     raise InputError(f"{errors[0]} A table of patient,fold would also do.") if or_folds else errors[0]
 
 
-def _strata(died: "pd.Series[float]", seed: int) -> list[list[str]]:
+def _strata(died: pd.Series[float], seed: int) -> list[list[str]]:
     """Those who died, those who did not, and those with no usable data, each shuffled."""
     random = np.random.default_rng(seed)
     return [random.permutation(sorted(died.index[own])).tolist() for own in (died == 1, died == 0, died.isna())]

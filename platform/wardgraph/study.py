@@ -36,7 +36,7 @@ class Study:
     features: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, task: Task, stays: Stays, dataset: str) -> "Study":
+    def of(cls, task: Task, stays: Stays, dataset: str) -> Study:
         """The task's windows of adults whose outcome is known, or the reason that there are none."""
         died = stays.columns["outcome"] == "death"
         if (task.is_timed or task.retrospective) and died.any() and (stays.ended_at[died] == NEVER).all():
@@ -54,7 +54,7 @@ class Study:
             raise InputError(f"No closed stay of dataset {dataset!r} reaches a prediction time of {task.name!r}.{hint}")
         return cls(task, stays, samples, tuple(task.settings_for("all").get("features", ())))
 
-    def using(self, features: Sequence[str]) -> "Study":
+    def using(self, features: Sequence[str]) -> Study:
         """The same study for a model with these features. It can score only the windows that have some of them."""
         return self if tuple(features) == self.features else replace(self, features=tuple(features))
 
@@ -80,7 +80,7 @@ class Study:
         return self.task.clock_start(self.stays) == NEVER
 
     @cached_property
-    def died(self) -> "pd.Series[float]":
+    def died(self) -> pd.Series[float]:
         """By patient: 1 if any window that can be scored is labelled a death, and NaN if none can be scored."""
         return pd.Series(self.samples.labels[:, -1]).where(self.scorable).groupby(self.patient).max()
 

@@ -74,7 +74,7 @@ class Task(Settings):
         """Those for all models, then those for the kind. KGDAL's also apply to its ablations and controls."""
         return {k: v for name in ("all", kind.partition("-")[0], kind) for k, v in self.settings.get(name, {}).items()}
 
-    def with_lookback(self, hours: int) -> "Task":
+    def with_lookback(self, hours: int) -> Task:
         changes = {"name": f"{self.name}:{hours}", "lookback": hours, "compared_lookbacks": ()}
         return Task.checked(self.model_dump() | changes, f"task {self.name}")
 

@@ -84,7 +84,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.stay)
 
-    def __getitem__(self, rows: Ints | Flags | slice) -> "Windows":
+    def __getitem__(self, rows: Ints | Flags | slice) -> Windows:
         lengths = None if self._lengths is None else self._lengths[rows]
         return Windows(self._stays, self.stay[rows], self.as_of[rows], self.lookback, lengths, self._clock_start)
 
@@ -115,7 +115,7 @@ class Windows:
         """Of the times, and of every value of their stays."""
         return zlib.crc32(self.as_of.tobytes(), zlib.crc32(self._stays.value.data))
 
-    def batches(self, size: int) -> Iterator["Windows"]:
+    def batches(self, size: int) -> Iterator[Windows]:
         return (self[start : start + size] for start in range(0, len(self), size))
 
     def cut(self, features: Sequence[str], limits: Floats | None = None, ranked: bool = True) -> Cut:

@@ -43,7 +43,7 @@ class Changes:
     repaired_stays: int = 0
     withdrawn_stays: int = 0
 
-    def add(self, other: "Changes") -> None:
+    def add(self, other: Changes) -> None:
         for field in fields(self):
             setattr(self, field.name, getattr(self, field.name) + getattr(other, field.name))
 

@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from functools import partial
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
 from wardgraph_cypher.graph import Graph, Row, Transaction
 from wardgraph_etl.repair.history import History
 from wardgraph_etl.writing.receipts import Receipt, read_receipts
-
-T = TypeVar("T")
 
 _BATCH = 2_000
 
@@ -24,7 +22,7 @@ class InOneTransaction(Graph):
     def read(self, name: str, /, **parameters: Any) -> list[Row]:
         return self.write(name, **parameters)
 
-    def transact(self, work: Callable[[Transaction], T]) -> T:
+    def transact[T](self, work: Callable[[Transaction], T]) -> T:
         with self._turn:
             return work(self._transaction)
 

@@ -133,9 +133,9 @@ def _read_shard(staging: Staging, shard: Path, name: str, is_exact: bool) -> Non
                 FROM {rows}
             )
         """)
-    except (duckdb.InterruptException, duckdb.OutOfMemoryException):
+    except duckdb.InterruptException, duckdb.OutOfMemoryException:
         raise
-    except (duckdb.Error, OSError, UnicodeError):
+    except duckdb.Error, OSError, UnicodeError:
         raise InputError(f"{shard} is damaged, or lacks the MEDS columns subject_id, time and code.") from None
 
 

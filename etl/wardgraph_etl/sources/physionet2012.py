@@ -52,7 +52,7 @@ def _read_records(path: Path) -> dict[str, str]:
             return _decode(path, ((m.name, m.size, file.read) for m, file in files if file))
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError):
+    except zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError, EOFError, RuntimeError, UnicodeError:
         raise InputError(f"{path} is damaged, or is not a folder, .zip or .tar.gz of records.") from None
 
 

@@ -45,7 +45,7 @@ class Values(NamedTuple):
     def rows(self) -> Iterator[Value]:
         return map(Value._make, zip(*(column.tolist() for column in self), strict=True))
 
-    def where(self, chosen: NDArray[np.bool_] | slice) -> "Values":
+    def where(self, chosen: NDArray[np.bool_] | slice) -> Values:
         return Values(self.feature[chosen], self.measured_at[chosen], self.known_at[chosen], self.value[chosen])
 
     def pack(self) -> bytes:

@@ -20,7 +20,7 @@ _LONGEST_NAME = 30
 _QUOTED_NAME = re.compile(r"""column (['"])(.*?)\1""")
 
 
-def summarise(account: "Account") -> list[str]:
+def summarise(account: Account) -> list[str]:
     """Return at most 30 lines of at most 100 characters."""
     is_column = account.adjusted["table"] == "columns"
     lines = [SIMULATED] if account.simulated else []
@@ -33,7 +33,7 @@ def summarise(account: "Account") -> list[str]:
     return [*map(_fit, lines), *_how_to_see_more(account)]
 
 
-def _dropped(account: "Account") -> list[str]:
+def _dropped(account: Account) -> list[str]:
     if account.dropped.empty:
         return ["Dropped: nothing"]
     read = account.tables.groupby("table")["read"].sum()
@@ -49,7 +49,7 @@ def _dropped(account: "Account") -> list[str]:
     return lines
 
 
-def _most_telling(ranked: "pd.DataFrame") -> "pd.DataFrame":
+def _most_telling(ranked: pd.DataFrame) -> pd.DataFrame:
     """Choose the reasons to show. Thousands of unknown chart items must not hide ten lost outcomes."""
     leads_its_table = ~ranked["table"].duplicated()
     chosen = leads_its_table.sort_values(ascending=False, kind="stable").index[:_MOST_DROPPED]
@@ -62,7 +62,7 @@ def _describe_item(item: dict[Hashable, Any]) -> str:
     return f"{name} in {item['unit']}" if has_wrong_unit else str(name)
 
 
-def _skipped(skipped: "pd.DataFrame") -> list[str]:
+def _skipped(skipped: pd.DataFrame) -> list[str]:
     if skipped.empty:
         return []
     # The reason that most tables share is the least surprising, so it comes last.
@@ -75,14 +75,14 @@ def _skipped(skipped: "pd.DataFrame") -> list[str]:
     return lines
 
 
-def _unread_columns(notes: "pd.DataFrame") -> list[str]:
+def _unread_columns(notes: pd.DataFrame) -> list[str]:
     # A column that is known to be needless matters least.
     ordered = sorted(notes["note"], key=lambda note: "not needed" in note)
     names = [match[2] if (match := _QUOTED_NAME.search(note)) else note for note in ordered]
     return _list_names("Columns not read: ", names, most_lines=2) if names else []
 
 
-def _adjusted(notes: "pd.DataFrame") -> list[str]:
+def _adjusted(notes: pd.DataFrame) -> list[str]:
     if notes.empty:
         return []
     shown = notes.nlargest(_MOST_ADJUSTED, "rows")
@@ -92,7 +92,7 @@ def _adjusted(notes: "pd.DataFrame") -> list[str]:
     return lines
 
 
-def _stored(account: "Account") -> list[str]:
+def _stored(account: Account) -> list[str]:
     values = _count(account.features["values"].sum(), "value")
     lines = [f"Stored: {values} of {_count(len(account.features), 'feature')}"]
     changes = {
@@ -115,7 +115,7 @@ def _stored(account: "Account") -> list[str]:
     return lines
 
 
-def _how_to_see_more(account: "Account") -> list[str]:
+def _how_to_see_more(account: Account) -> list[str]:
     """These lines are never cut short, so that the command can be copied."""
     which = "" if account.load == account.loads else f" --load {account.load}"
     lines = [f"For the whole account: wardgraph dataset report {account.dataset}{which} --full"]
@@ -144,7 +144,7 @@ def _with_example(line: str, example: object) -> str:
     return longer if isinstance(example, str) and len(longer) <= _WIDTH else line
 
 
-def _hidden(whole: "pd.DataFrame | pd.Index", shown: "pd.DataFrame | pd.Index", noun: str) -> str:
+def _hidden(whole: pd.DataFrame | pd.Index, shown: pd.DataFrame | pd.Index, noun: str) -> str:
     return f" ({len(shown)} of {len(whole)} {noun} shown)" if len(shown) < len(whole) else ""
 
 

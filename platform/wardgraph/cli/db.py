@@ -60,7 +60,7 @@ def restore(file: Path, replace: Annotated[bool, _REPLACE] = False, json: Json =
     show(wardgraph.restore(file, replace), json)
 
 
-def _private_server() -> "wardgraph.PrivateServer":
+def _private_server() -> wardgraph.PrivateServer:
     from wardgraph.connection import private_server
 
     return private_server()

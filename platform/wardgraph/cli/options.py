@@ -49,7 +49,7 @@ def typed_pairs(texts: list[str] | None) -> dict[str, Any]:
 def read_cypher(path: Path | None) -> str | None:
     try:
         return path.read_text(encoding="utf-8-sig") if path else None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise InputError(f"Cannot read {path} as a UTF-8 file of Cypher.") from None
 
 

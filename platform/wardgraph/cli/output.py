@@ -28,7 +28,7 @@ def show(result: object, as_json: bool) -> None:
         _print_record(value)
 
 
-def show_account(account: "Account", as_json: bool, full: bool = False) -> None:
+def show_account(account: Account, as_json: bool, full: bool = False) -> None:
     """Print the account of a load, on one screen unless the whole of it is asked for."""
     if as_json or full:
         show(account, as_json)

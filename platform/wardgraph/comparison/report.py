@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wardgraph.comparison.job import Comparison
 
 
-def render(comparison: "Comparison") -> str:
+def render(comparison: Comparison) -> str:
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     environment.filters["figure"] = _number
     sections = [_section(comparison, protocol) for protocol in comparison.protocols.to_dict("records")]
@@ -23,7 +23,7 @@ def render(comparison: "Comparison") -> str:
     return environment.get_template("report.html").render(c=comparison, sections=sections, refused=refused)
 
 
-def _section(comparison: "Comparison", protocol: dict[Any, Any]) -> dict[str, Any]:
+def _section(comparison: Comparison, protocol: dict[Any, Any]) -> dict[str, Any]:
     def of_task(frame: pd.DataFrame) -> pd.DataFrame:
         return frame[frame["task"] == protocol["task"]] if len(frame) else frame
 

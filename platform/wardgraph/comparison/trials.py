@@ -31,7 +31,7 @@ class Design:
     """How patients are divided. At most one of the first four is set."""
 
     folds: int | None
-    given: "pd.Series[str] | None"
+    given: pd.Series[str] | None
     test: float | None
     test_from: datetime | str | None
     seed: int
@@ -51,7 +51,7 @@ class Design:
             text = f"{len(roles)} {'' if given is None else 'given '}folds by patient, with pooled scores"
         return text, [complete(own, died, study.task, self.seed) for own in roles]
 
-    def _by_time(self, study: Study, cut: int) -> "tuple[str, list[pd.Series[str]]]":
+    def _by_time(self, study: Study, cut: int) -> tuple[str, list[pd.Series[str]]]:
         """A patient whose stays lie on both sides is in neither, so that nothing learns from after the cut."""
         patients = study.stays.table.groupby("patient")
         later, earlier = patients["admitted_at"].min() >= cut, patients["ended_at"].max() < cut

@@ -47,7 +47,7 @@ class Shares:
     values: Floats32
 
     @classmethod
-    def fit(cls, triples: Triples, vectors: Floats32) -> "Shares":
+    def fit(cls, triples: Triples, vectors: Floats32) -> Shares:
         stays = _incidence(triples).sum(axis=0)
         present = np.flatnonzero(stays)
         centred = vectors[present] - vectors[present].mean(axis=0)

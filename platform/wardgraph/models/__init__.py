@@ -29,7 +29,7 @@ KINDS = {
 }
 
 
-def model_class(kind: str) -> "type[Model]":
+def model_class(kind: str) -> type[Model]:
     if kind not in KINDS:
         raise unknown("kind of model", kind, KINDS)
     module, name = KINDS[kind].split(".")

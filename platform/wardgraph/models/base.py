@@ -66,7 +66,7 @@ class Model(ABC):
     def __init__(self, /, **settings: object) -> None:
         self.settings = self.Settings.checked(settings, "settings")
 
-    def check(self, knowledge: "Knowledge") -> None:
+    def check(self, knowledge: Knowledge) -> None:
         """Refuse now what `fit` would refuse later."""
         for feature in set(self.settings.features) - knowledge.indications.keys():
             raise unknown("feature", feature, knowledge.indications)
@@ -75,7 +75,7 @@ class Model(ABC):
 
             torch_device(self.settings.device)
 
-    def fit(self, folds: Folds, knowledge: "Knowledge") -> Self:
+    def fit(self, folds: Folds, knowledge: Knowledge) -> Self:
         """Learn, then calibrate on the risks that members give to patients whom they did not learn from."""
         settings, learned = self.settings, folds.learned()
         self.features = tuple(f for f in learned.windows.features_seen() if f in (settings.features or [f]))
@@ -211,7 +211,7 @@ class Model(ABC):
         return whole, falls
 
     @abstractmethod
-    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+    def _learn(self, folds: Folds, typical: Cut, knowledge: Knowledge) -> None:
         """`typical` is a sample of the training windows, to fit scales on."""
 
     @abstractmethod

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 class Chance(Model):
-    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+    def _learn(self, folds: Folds, typical: Cut, knowledge: Knowledge) -> None:
         """There is nothing to learn."""
 
     def _logits(self, cut: Cut, fold: int | None) -> Floats:

@@ -39,7 +39,7 @@ class Encoder:
         step_hours: float,
         steps: int,
         smooth: bool = False,
-    ) -> "Encoder":
+    ) -> Encoder:
         """The grid has at most `steps` steps, except that a paper's covers its whole window.
 
         A `smooth` grid is `smooth_grid`'s, which has one more step for the moment of the score.

@@ -35,7 +35,7 @@ class Ensemble(Model):
     def describe(self) -> dict[str, Any]:
         return {"parts": [{"kind": kind, "weight": weight} for kind, weight in self._weights.items()]}
 
-    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+    def _learn(self, folds: Folds, typical: Cut, knowledge: Knowledge) -> None:
         self._weights, self._parts = _WEIGHTS, {}
         for kind in self._weights:
             log.info("Training the ensemble's %s", kind)

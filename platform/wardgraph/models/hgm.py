@@ -67,7 +67,7 @@ class HgmNetwork(nn.Module):
 class GraphLesson(Lesson):
     """Neighbours are two hops away in `graph`, through an outcome node. It holds the training stays alone."""
 
-    def __init__(self, samples: Samples, graph: "HeteroData", settings: HgmSettings) -> None:
+    def __init__(self, samples: Samples, graph: HeteroData, settings: HgmSettings) -> None:
         super().__init__(samples)
         stay, outcome = graph["Stay", "OUTCOME", "Outcome"].edge_index.numpy()
         dead = np.array(graph["Stay"].node_ids)[stay[np.array(graph["Outcome"].node_ids)[outcome] == "death"]]
@@ -118,6 +118,6 @@ class Hgm(NeuralModel):
     def _build(self) -> nn.Module:
         return HgmNetwork(PatientEncoder(self.encoder, self.settings), self.horizons, self.settings.dimension)
 
-    def _lesson(self, samples: Samples, knowledge: "Knowledge") -> Lesson:
+    def _lesson(self, samples: Samples, knowledge: Knowledge) -> Lesson:
         graph = knowledge.outcome_graph(sorted(set(samples.windows.stay_ids)))
         return GraphLesson(samples, graph, self.settings)

@@ -79,7 +79,7 @@ class Kgdal(NeuralModel):
     _FORMAT_1_SETTINGS: ClassVar[dict[str, object]] = {"design": "paper"}
     _attends_to_features = True
 
-    def check(self, knowledge: "Knowledge") -> None:
+    def check(self, knowledge: Knowledge) -> None:
         super().check(knowledge)
         knowledge.grouping([], 1, self.settings.target, self.settings.embedding, None)
 
@@ -109,7 +109,7 @@ class Kgdal(NeuralModel):
         names = pd.Index([group.name for group in self.grouping.groups], name="group")
         return pd.DataFrame(np.mean(maps, axis=0)[:, real], names, self.encoder.step_ages[real])
 
-    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+    def _learn(self, folds: Folds, typical: Cut, knowledge: Knowledge) -> None:
         self.grouping = self._group(knowledge)
         super()._learn(folds, typical, knowledge)
         if self.settings.design == "ward":
@@ -118,7 +118,7 @@ class Kgdal(NeuralModel):
             deaths = len(np.unique(learned.windows.stay[learned.labels[:, -1] > 0]))
             self.history_share = _MOST_HISTORY_SHARE * deaths / (deaths + _HALF_SHARE_DEATHS)
 
-    def _learn_latest(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> LatestPath:
+    def _learn_latest(self, folds: Folds, typical: Cut, knowledge: Knowledge) -> LatestPath:
         # Imported here, so that scoring does not load LightGBM.
         from wardgraph.models.teachers import Teachers
 
@@ -153,7 +153,7 @@ class Kgdal(NeuralModel):
     def _has_smooth_grid(self) -> bool:
         return self.settings.design == "ward"
 
-    def _group(self, knowledge: "Knowledge") -> Grouping:
+    def _group(self, knowledge: Knowledge) -> Grouping:
         settings = self.settings
         return knowledge.grouping(self.features, settings.level, settings.target, settings.embedding, settings.terms)
 
@@ -191,7 +191,7 @@ class Kgdal(NeuralModel):
             **sizes,
         )
 
-    def _lesson(self, samples: Samples, knowledge: "Knowledge") -> Lesson:
+    def _lesson(self, samples: Samples, knowledge: Knowledge) -> Lesson:
         return _RegularisedLesson(samples)
 
     def _state(self) -> tuple[State, Arrays]:

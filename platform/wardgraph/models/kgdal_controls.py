@@ -29,7 +29,7 @@ class TimeOnly(NoGraph):
 class ShuffledWeights(Kgdal):
     """A control: the real groups, each with another's weight and distances."""
 
-    def _group(self, knowledge: "Knowledge") -> Grouping:
+    def _group(self, knowledge: Knowledge) -> Grouping:
         real = super()._group(knowledge)
         order = np.random.default_rng(self.settings.seed).permutation([i for i, g in enumerate(real.groups) if g.terms])
         groups = list(real.groups)
@@ -41,7 +41,7 @@ class ShuffledWeights(Kgdal):
 class RandomGroups(Kgdal):
     """A control: groups of the real sizes, weights and distances, with the features dealt at random."""
 
-    def _group(self, knowledge: "Knowledge") -> Grouping:
+    def _group(self, knowledge: Knowledge) -> Grouping:
         real = super()._group(knowledge)
         dealt = iter(np.random.default_rng(self.settings.seed).permutation(self.features).tolist())
         groups = [

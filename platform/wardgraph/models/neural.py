@@ -54,10 +54,10 @@ class NeuralModel(Model):
     def _has_smooth_grid(self) -> bool:
         return False
 
-    def _lesson(self, samples: Samples, knowledge: "Knowledge") -> Lesson:
+    def _lesson(self, samples: Samples, knowledge: Knowledge) -> Lesson:
         return Lesson(samples)
 
-    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+    def _learn(self, folds: Folds, typical: Cut, knowledge: Knowledge) -> None:
         settings, samples = self.settings, folds.samples
         device = join(torch_device(settings.device), samples)
         shape = (samples.windows.lookback, settings.preprocessing, settings.step_hours, settings.steps)

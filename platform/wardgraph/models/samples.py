@@ -20,7 +20,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.windows)
 
-    def __getitem__(self, rows: Ints | Flags | slice) -> "Samples":
+    def __getitem__(self, rows: Ints | Flags | slice) -> Samples:
         return Samples(self.windows[rows], self.labels[rows])
 
     def any_rows(self, count: int, random: np.random.Generator) -> Ints:
@@ -47,13 +47,13 @@ class Folds:
     fold: Ints
     count: int
 
-    def __getitem__(self, rows: Ints | Flags) -> "Folds":
+    def __getitem__(self, rows: Ints | Flags) -> Folds:
         return Folds(self.samples[rows], self.fold[rows], self.count)
 
     def held_by(self, member: int) -> Flags:
         return self.fold == member % self.count
 
-    def held_out(self, members: int) -> "Folds":
+    def held_out(self, members: int) -> Folds:
         """The samples that one of that many members does not learn from."""
         return self[(self.fold >= 0) & (self.fold < members)]
 

@@ -23,7 +23,7 @@ class Scale:
     scores: list[float]
 
     @classmethod
-    def by_rank(cls, values: Floats, knots: int = _KNOTS) -> "Scale":
+    def by_rank(cls, values: Floats, knots: int = _KNOTS) -> Scale:
         """The normal score of a value's rank in the training data. Extremes stay extreme, but bounded."""
         values = np.sort(values[np.isfinite(values)])
         if not len(values):
@@ -33,7 +33,7 @@ class Scale:
         return cls(chosen.tolist(), ndtri(middle_rank / len(values)).tolist())
 
     @classmethod
-    def standard(cls, values: Floats) -> "Scale":
+    def standard(cls, values: Floats) -> Scale:
         """The z-score."""
         if not len(values) or not np.ptp(values):
             return cls([0.0], [0.0])
@@ -53,7 +53,7 @@ class JoinedScales:
     knots: Floats
 
     @classmethod
-    def of(cls, scales: list[Scale]) -> "JoinedScales":
+    def of(cls, scales: list[Scale]) -> JoinedScales:
         knots = np.hstack([[scale.values, scale.scores] for scale in scales]).astype(float, order="C")
         return cls(starts_of(np.array([len(scale.values) for scale in scales])), knots)
 
@@ -74,7 +74,7 @@ class Statics:
     comorbidities: list[str]
 
     @classmethod
-    def fit(cls, cut: Cut, preprocessing: str) -> "Statics":
+    def fit(cls, cut: Cut, preprocessing: str) -> Statics:
         used = STATICS.get(preprocessing, {*_numbers(cut), *cut.categories, "comorbidities"})
         shares = {name: pd.Series(column).value_counts() / len(cut) for name, column in cut.categories.items()}
         return cls(

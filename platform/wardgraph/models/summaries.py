@@ -81,9 +81,7 @@ class Summariser:
     branches: list[list[int]]
 
     @classmethod
-    def fit(
-        cls, cut: Cut, features: Sequence[str], knowledge: "Knowledge", statics: Statics, plain: bool
-    ) -> "Summariser":
+    def fit(cls, cut: Cut, features: Sequence[str], knowledge: Knowledge, statics: Statics, plain: bool) -> Summariser:
         """`plain` keeps only each feature's last value, mean, extremes and count."""
         table = _statistics(cut.starts, cut.feature, cut.hours_ago, cut.value, len(features), cut.ranked)
         useful = (np.isfinite(table).mean(0) >= _LEAST_SHARE) & (np.fmax.reduce(table) > np.fmin.reduce(table))

@@ -74,7 +74,7 @@ class TabularModel(Model):
         """One member's score for rows of summaries, on the calibrated scale but with no intercept."""
         return self._score(rows, slice(member, member + 1)) * self._calibration[:, 0].mean()
 
-    def _learn(self, folds: Folds, typical: Cut, knowledge: "Knowledge") -> None:
+    def _learn(self, folds: Folds, typical: Cut, knowledge: Knowledge) -> None:
         statics = Statics.fit(typical, self.settings.preprocessing)
         self.summariser = Summariser.fit(typical, self.features, knowledge, statics, self.settings.summaries == "plain")
         stays = len(np.unique(folds.samples.windows.stay))

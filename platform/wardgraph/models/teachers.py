@@ -39,7 +39,7 @@ class Teachers:
     logistic: Logistic
 
     @classmethod
-    def fit(cls, settings: ModelSettings, folds: Folds, knowledge: "Knowledge") -> Self:
+    def fit(cls, settings: ModelSettings, folds: Folds, knowledge: Knowledge) -> Self:
         shared = settings.model_dump(include={"seed", "members", "features", "preprocessing", "windows_per_stay"})
         log.info("Training the trees that teach KGDAL")
         trees = Lightgbm(**shared).fit(folds, knowledge)

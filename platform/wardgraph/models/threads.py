@@ -9,13 +9,9 @@ import threading
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
 
 import psutil
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _worker = threading.local()
 
@@ -25,7 +21,7 @@ def cores() -> int:
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
 
 
-def side_by_side(work: Callable[[T], R], items: Iterable[T], at_once: int | None = None) -> list[R]:
+def side_by_side[T, R](work: Callable[[T], R], items: Iterable[T], at_once: int | None = None) -> list[R]:
     cancelled, torch = threading.Event(), sys.modules.get("torch")
     threads = torch.get_num_threads() if torch else 1
 
@@ -45,7 +41,7 @@ def side_by_side(work: Callable[[T], R], items: Iterable[T], at_once: int | None
             torch.set_num_threads(threads)
 
 
-def on_one_thread(work: Callable[[], R]) -> R:
+def on_one_thread[R](work: Callable[[], R]) -> R:
     """Do one piece of work without the libraries' own threads."""
     [result] = side_by_side(lambda own: own(), [work])
     return result

@@ -21,7 +21,7 @@ class DigestIndex:
     owners: Ints32
 
     @classmethod
-    def of(cls, sequences: Sequences, recipe: Recipe, number: Ints, patient_ids: Digests) -> "DigestIndex":
+    def of(cls, sequences: Sequences, recipe: Recipe, number: Ints, patient_ids: Digests) -> DigestIndex:
         """Index the stays that have a `number` other than NOBODY. `patient_ids` has an entry for each number."""
         # The first run is in a copy that ends early, and the last in one that starts late.
         runs = sequences.runs(recipe)

@@ -34,7 +34,7 @@ class Origin:
     simulated: bool
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "Origin":
+    def of(cls, dataset: Dataset) -> Origin:
         return cls(dataset.source, dataset.population, dataset.simulated)
 
     def shares_ids(self, dataset: Dataset, any_id_in_common: bool) -> bool:

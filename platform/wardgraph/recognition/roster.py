@@ -73,7 +73,7 @@ class Roster:
     index: DigestIndex
 
     @classmethod
-    def of(cls, roles: "pd.Series[str]", dataset: Dataset, stays: Stays) -> "Roster":
+    def of(cls, roles: pd.Series[str], dataset: Dataset, stays: Stays) -> Roster:
         """Record the stays of the patients in the index of `roles`."""
         names = stays.table["patient"].map(roles)
         listed = names.notna().to_numpy()
@@ -108,7 +108,7 @@ class Roster:
         is_new = is_unknown & self._shown_to_be_new(dataset, stays, readings, recognition)
         return np.where(is_new, int(Role.UNSEEN), recognition.roles)
 
-    def without_values(self, patient: str | None) -> "Roster":
+    def without_values(self, patient: str | None) -> Roster:
         """Erase the landmarks and ranges of the patient with this source id or, with None, of every patient."""
         kept = np.zeros(len(self.roles), bool) if patient is None else self.patients.ids != digest_texts([patient])
         landmarks = Landmarks._make(field * kept[:, None] for field in self.landmarks)
@@ -133,7 +133,7 @@ class Roster:
         return zlib.compress(safetensors.numpy.save(contiguous))
 
     @classmethod
-    def load(cls, content: bytes) -> "Roster":
+    def load(cls, content: bytes) -> Roster:
         arrays = safetensors.numpy.load(zlib.decompress(content))
         header = json.loads(arrays["header"].tobytes())
         return cls(

@@ -59,7 +59,7 @@ class Inbox:
     timezone: str | None
 
     @classmethod
-    def of(cls, folder: Path | str | None, mapping: Path | str | None, timezone: str | None) -> "Inbox | None":
+    def of(cls, folder: Path | str | None, mapping: Path | str | None, timezone: str | None) -> Inbox | None:
         if folder is None:
             if mapping or timezone:
                 raise InputError("--mapping and --timezone go with --inbox.")
@@ -150,7 +150,7 @@ class Inbox:
         try:
             source = table_source(graph, files, dataset, self.mapping, self.timezone, catalogue, parcel / _NOTES)
             loaded = add(graph, source, dataset, catalogue, arrival)
-        except (UnfinishedError, DiskFullError):
+        except UnfinishedError, DiskFullError:
             raise
         except OperationalError as error:
             graph.ping()
@@ -231,7 +231,7 @@ def _looks_whole(path: Path) -> bool:
             start = file.read(4)
             file.seek(max(file.seek(0, os.SEEK_END) - 4, 0))
             end = file.read()
-    except (OSError, EOFError, zlib.error):
+    except OSError, EOFError, zlib.error:
         return False
     if start.startswith(b"PK"):
         return zipfile.is_zipfile(path)

@@ -62,7 +62,7 @@ def retrain(graph: Graph, dataset: str, model: str | None = None) -> Retraining:
     return Retraining(name, old.name, dataset, new.simulated, protocol, len(test_patients), pd.DataFrame(table))
 
 
-def _new_patients(old: Trained, dataset: Dataset, study: Study) -> "tuple[str, pd.Series[float]]":
+def _new_patients(old: Trained, dataset: Dataset, study: Study) -> tuple[str, pd.Series[float]]:
     """Find the protocol, and `Study.died` for the patients that the test patients may be drawn from."""
     roles = known_roles(old.roles, dataset, study.stays)
     for protocol, allowed in (("test", ["test", "unseen"]), ("unverified", ["test", "unseen", "unverified"])):

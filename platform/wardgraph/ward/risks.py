@@ -41,7 +41,7 @@ class Tally:
     scorers: int = 1
     shadow_error: str | None = None
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         sums = {name: value + getattr(other, name) for name, value in vars(self).items() if name != "shadow_error"}
         return Tally(**sums, shadow_error=self.shadow_error or other.shadow_error)
 

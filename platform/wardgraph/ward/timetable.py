@@ -22,14 +22,14 @@ class Timetable(BaseTrigger):  # type: ignore[misc]
     period: int | None
 
     @classmethod
-    def every(cls, text: str) -> "Timetable":
+    def every(cls, text: str) -> Timetable:
         if not (match := re.fullmatch(r"([1-9]\d{0,4}) ?([smhd])", text.strip().lower())):
             raise InputError(f"{text!r} is not a period. Write it like 30s, 15m, 1h or 1d.")
         period = int(match[1]) * {"s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY}[match[2]]
         return cls(f"every {period // SECOND} s", period)
 
     @classmethod
-    def cron(cls, text: str) -> "Timetable":
+    def cron(cls, text: str) -> Timetable:
         timetable = cls(_NICKNAMES.get(text.strip(), " ".join(text.split())), None)
         try:
             timetable.after(times.now())

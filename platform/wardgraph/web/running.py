@@ -20,7 +20,7 @@ def in_background(app: FastAPI, port: int) -> Iterator[str]:
     """Yields the address. Port 0 takes any free one. There is no access log, since paths name patients."""
     try:
         listener = socket.create_server((LOOPBACK, port))
-    except (OSError, OverflowError):
+    except OSError, OverflowError:
         raise OperationalError(f"Port {port} is in use or not allowed. Choose another with --port.") from None
     # Accepted connections inherit this. Without it, each small reply waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

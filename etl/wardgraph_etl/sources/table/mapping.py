@@ -24,7 +24,7 @@ def _zone(name: str) -> str:
 def _encoding(name: str) -> str:
     try:
         "a".encode(name)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise ValueError(f"Unknown encoding {name!r}. Use a name like utf-8, windows-1252 or utf-16.") from None
     return name
 

@@ -342,7 +342,7 @@ def _read_offsets(db: Database, timezone: str | None, repeated_hour: str | None)
     offsets = db.sql("SELECT DISTINCT quarter FROM clocks WHERE stated IS NULL AND quarter IS NOT NULL").df()
     wall = pd.DatetimeIndex((offsets["quarter"].to_numpy(np.int64) * _QUARTER).astype("datetime64[ms]"))
 
-    def ahead(summer: bool, nonexistent: Literal["NaT", "shift_forward"]) -> "pd.Index[float]":
+    def ahead(summer: bool, nonexistent: Literal["NaT", "shift_forward"]) -> pd.Index[float]:
         zoned = wall.tz_localize(timezone or "UTC", ambiguous=np.full(len(wall), summer), nonexistent=nonexistent)
         return (wall - zoned.tz_convert(None)) / pd.Timedelta(milliseconds=1)
 

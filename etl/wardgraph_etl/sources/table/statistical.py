@@ -134,7 +134,7 @@ def _is_missing_code(code: Any) -> bool:
     return bool(_MISSING_CODE.fullmatch(str(code).removesuffix(".0")))
 
 
-def _holds_times(column: "pd.Series[Any]") -> bool:
+def _holds_times(column: pd.Series[Any]) -> bool:
     return column.dtype == object and any(isinstance(value, time) for value in column.dropna().head(1))
 
 

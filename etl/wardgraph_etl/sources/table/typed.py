@@ -51,7 +51,7 @@ def frame_table(frame: pd.DataFrame) -> pa.Table:
     return pa.table(columns, names=[str(label) for label in frame.columns])
 
 
-def _arrow_column(column: "pd.Series[Any]") -> pa.Array:
+def _arrow_column(column: pd.Series[Any]) -> pa.Array:
     # Python objects may be of mixed types, or times with different offsets.
     return pa.array(column.astype("string") if column.dtype == object else column, from_pandas=True)
 
