@@ -16,6 +16,7 @@ from wardgraph_etl.spelling import name_key, unit_key
 log = logging.getLogger(__name__)
 
 _SHIPPED = Path(__file__).parent / "data" / "features"
+_NOT_OF_BLOOD = ("vitals", "support", "urine")
 _LIMITS = ("critical_low", "critical_high")
 
 Range = tuple[float, float]
@@ -159,6 +160,13 @@ def _shipped() -> Catalogue:
     return catalogue
 
 
+@cache
+def blood_tests() -> frozenset[str]:
+    """Return the ids of the shipped features that are measured in blood, which are those of all topics but a few."""
+    others = {key for topic in _NOT_OF_BLOOD for key in read_toml(_SHIPPED / f"{topic}.toml")}
+    return frozenset(_shipped()) - others
+
+
 def extend(catalogue: Catalogue, entries: dict[str, Any], where: object) -> None:
     """Add features. An entry for an existing one adds to its lists and tables, and replaces its other fields."""
     for key, entry in entries.items():
@@ -167,7 +175,10 @@ def extend(catalogue: Catalogue, entries: dict[str, Any], where: object) -> None
         old = catalogue[key].model_dump() if key in catalogue else {"id": key, "name": key}
         feature = _extended(old, entry, f"{where}: {key}")
         if feature.unit != old.get("unit", feature.unit):
-            raise InputError(f"{where}: {key} is stored in {old['unit']}. Add a conversion and keep its unit.")
+            raise InputError(
+                f"{where}: {key} is stored in {old['unit']}. Add a conversion and keep its unit. If that unit was a "
+                "mistake, give its names and ids to a feature with a new id, and load the same files again."
+            )
         for source, ids in feature.ids.items():
             for other in catalogue.values():
                 if other.id != key and (taken := set(ids).intersection(other.ids.get(source, []))):

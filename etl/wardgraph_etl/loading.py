@@ -18,6 +18,7 @@ from wardgraph_etl.datasets import Dataset, being_deleted, read_datasets
 from wardgraph_etl.losses import refuse_large_losses
 from wardgraph_etl.ontology import require_ontology
 from wardgraph_etl.repair.history import History, finish_repair, not_fully_repaired, read_history
+from wardgraph_etl.repair.mappings import left_unmended
 from wardgraph_etl.repair.rebuilding import Changes, repair
 from wardgraph_etl.repair.views import WithoutFiles
 from wardgraph_etl.staging import Source, Staging, staging_area
@@ -188,6 +189,13 @@ def _cautions(graph: Graph, source: Source, existing: Dataset | None, history: H
         cautions.append(f"Dataset {existing.id!r} is simulated, so these rows are labelled as simulated too.")
     if existing and history and history.has_untraced and history.still_untraced:
         cautions.append(not_fully_repaired(graph, existing.id, history))
+    if (
+        existing
+        and history
+        and source.mapping
+        and (unmended := left_unmended(graph, existing.id, history, source.mapping))
+    ):
+        cautions.append(unmended)
     if history and history.parted_files and all(map(history.first_load_of, history.files)):
         cautions.append(
             "Some of these files were first loaded with others that give the same stays' outcomes or ages. Only their "

@@ -43,6 +43,13 @@ _PROVENANCE = "file TEXT, line BIGINT, reason TEXT"
 ON_THE_STAY = "kept on the stay"
 # The start of every reason that the user chose, in a mapping, and not one that a load found.
 BY_THE_MAPPING = "left out by the mapping"
+# The name under which a mapping is listed among a load's inputs.
+MAPPING_INPUT = "(mapping)"
+
+
+def mapping_digest(mapping: str) -> str:
+    """Return the digest of a mapping, given as the JSON that a dataset keeps."""
+    return hashlib.sha256(mapping.encode()).hexdigest()
 
 
 class Staging:

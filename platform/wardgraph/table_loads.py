@@ -5,18 +5,21 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from wardgraph_cypher.errors import InputError
 from wardgraph_cypher.graph import Graph
 from wardgraph_cypher.keys import check_name
 from wardgraph_etl.account import Account
 from wardgraph_etl.catalogue import Catalogue, read_catalogue
 from wardgraph_etl.datasets import read_datasets
 from wardgraph_etl.loading import load
+from wardgraph_etl.repair.history import History
+from wardgraph_etl.repair.mappings import earlier_digests
 from wardgraph_etl.repair.tables import recognise
 from wardgraph_etl.repair.views import WithoutFiles
 from wardgraph_etl.sources.table import Tables, read_mapping, table
 from wardgraph_etl.sources.table.mapping import Mapping
-from wardgraph_etl.sources.table.stored import find_stored_stays
-from wardgraph_etl.staging import Source
+from wardgraph_etl.staging import Source, mapping_digest
+from wardgraph_etl.stored_stays import find_stored_stays
 
 
 def load_table(
@@ -66,10 +69,19 @@ def table_source(
             rules = read_mapping(mapping, Mapping(timezone=rules.timezone).model_dump_json(), timezone, encoding)
         source = table(tables, dataset, rules, catalogue)
     else:
-        if not feed and existing.source != "table":
-            # As in a live feed, a measurement never makes a stay, so the dataset keeps to its own patients.
-            feed = Path()
         stored = partial(find_stored_stays, WithoutFiles(graph, history) if history else graph, dataset)
-        source = table(tables, dataset, rules, catalogue, existing.relative, stored, feed)
+        source = table(tables, dataset, rules, catalogue, existing.relative, stored, feed, existing.source != "table")
+    if recognised and mapping is None and timezone is None and encoding is None:
+        _refuse_another_reading(graph, recognised.history, existing.mapping)
     stage = partial(recognised.stage, source.stage) if recognised else source.stage
     return replace(source, stage=stage, population=existing.population, simulated=existing.simulated)
+
+
+def _refuse_another_reading(graph: Graph, history: History | None, latest_mapping: str | None) -> None:
+    """With no option given, files must not be read anew by a mapping or time zone that was meant for others."""
+    digests = earlier_digests(graph, history) if history else set()
+    if digests and latest_mapping and mapping_digest(latest_mapping) not in digests:
+        raise InputError(
+            "These files were loaded before, with another mapping or time zone than the dataset's latest. "
+            "Say which to read them with, by --mapping or --timezone."
+        )

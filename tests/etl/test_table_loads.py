@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 import pandas as pd
+import pytest
 
 import wardgraph
 from tests.contents import contents
 from tests.support import command, command_json, one, rows
+from wardgraph_cypher.times import HOUR, to_millis
 from wardgraph_etl.datasets import read_datasets
+from wardgraph_etl.loading import load
+from wardgraph_etl.staging import RELATIVE_ORIGIN, Source
 
 SERIES = "MATCH (s:Stay)-[:MEASURED]->(x) RETURN s.source_id, x.feature, x.times, x.values ORDER BY x.feature"
 EIGHT = 1_709_276_400_000  # 2024-03-01 08:00 in Berlin
@@ -85,3 +89,45 @@ def test_a_mended_feature_file_moves_a_name_and_repairs_its_values(graph, tmp_pa
         (tmp_path / "ours.toml").write_text(f'[{feature}]\nnames = ["X7"]\nids.mimic4 = ["7"]')
         wardgraph.load_table(graph, labs, "d", features=tmp_path / "ours.toml")
     assert one(graph, "MATCH (x:Series) RETURN collect([x.feature, x.values])") == [["sodium", [101]]]
+
+
+def test_a_table_that_adds_to_another_source_makes_no_stay_and_counts_hours_from_each_admission(graph):
+    admitted = RELATIVE_ORIGIN + 20 * HOUR
+
+    def stage(staging):
+        staging.inputs["stays"] = "0"
+        stays = {"stay": ["11"], "patient": "A", "admitted_at": admitted, "file": "stays", "line": 2}
+        staging.add("stays", pd.DataFrame(stays))
+
+    load(graph, Source("test", "test", stage, relative=True), "d")
+    with pytest.raises(wardgraph.InputError, match="its stay is unknown"):
+        wardgraph.load_table(graph, pd.DataFrame({"stay": [99], "patient": "A", "hours": 1, "lactate": 2}), "d")
+    wardgraph.load_table(graph, pd.DataFrame({"stay": [11], "hours": 1, "lactate": 2}), "d")
+    assert rows(graph, SERIES) == [("11", "lactate", [admitted + HOUR], [2])]
+
+
+def test_values_with_only_a_patient_find_an_earlier_loads_stay_and_are_repaired_alone(graph):
+    stays = pd.DataFrame({"stay": [1], "patient": "A", "admitted_at": "2024-03-01 08:00"})
+    labs = pd.DataFrame({"patient": ["A"], "time": "2024-03-02 10:00", "lactate": 3})
+    wardgraph.load_table(graph, stays, "d", timezone="UTC")
+    for zone, time in (("UTC", "10:00"), ("Europe/Berlin", "09:00")):
+        wardgraph.load_table(graph, labs, "d", timezone=zone)
+        assert rows(graph, SERIES) == [("1", "lactate", [to_millis(f"2024-03-02 {time}Z")], [3])]
+
+    with pytest.raises(wardgraph.InputError, match="another mapping or time zone than the dataset's latest"):
+        wardgraph.load_table(graph, stays, "d")
+
+
+def test_a_repair_names_the_other_loads_that_had_the_same_mapping(graph, caplog):
+    first = pd.DataFrame({"stay": [1], "hours": 1, "crp": 12})
+    second = pd.DataFrame({"stay": 1, "hours": [1, 2], "crp": 12})
+
+    def warns(frame, unit):
+        caplog.clear()
+        wardgraph.load_table(graph, frame, "d", {"files": {"*": {"columns": {"crp": {"unit": unit}}}}})
+        return "the mapping that this one replaces: load 1." in caplog.text
+
+    assert [warns(first, "mg/dL"), warns(second, "mg/dL"), warns(second, "mg/L")] == [False, False, True]
+    warns(first, "mg/L")
+    assert "replaces" not in caplog.text
+    assert [values for *_, values in rows(graph, SERIES)] == [[12, 12]]

@@ -3,8 +3,11 @@
 import tomllib
 from pathlib import Path
 
+import pandas as pd
+import pyreadstat
 import pytest
 
+import wardgraph
 from tests.etl.tables import kept, questions, save, stage
 
 pytestmark = pytest.mark.usefixtures("in_a_folder")
@@ -56,6 +59,19 @@ def values(rows):
         ("id,Fall,hours,K\n1,9,0,4\n2,9,1,5\n", "may only number them"),
         ("stay,hours,kind,pulse\n1,0,min,44\n1,0,max,130\n", "'kind' holds 'min', 'max'"),
         ("stay,hours,hr,hr\n1,0,80,120\n", "different names"),
+        (f"mrn,time,K\nA,{AT},4\nA,2023-01-01 06:00,5\n", "may cover several stays"),
+        (f"stay,admitted,dc_dt,dod\n1,{AT},2022-05-04,2022-06-01\n", "'dc_dt' may say when the stay ended"),
+        (f"stay,admitted,los_days,dod\n1,{AT},3,2022-06-01\n", "'los_days' may show whether a death came in"),
+        (f"stay,sex,Aufnahme\n1,F,{AT}\n", "'Aufnahme' may say when the stay began"),
+        ("stay,sex,anchor_age\n1,F,12\n", "'anchor_age' may be the age"),
+        ("stay,age,Ziel\n1,50,Home\n2,60,Expired\n", "'Ziel' may say how the stay ended"),
+        ("Urine chemistry\nstay,hours,sodium\n1,0,135\n", "'Urine chemistry' suggests"),
+        ("stay,hours,pO2,order\n1,0,46,VBG\n", "'order' holds 'VBG'"),
+        ("stay,hours,pulse,type\n1,0,150,alarm high\n", "'type' holds 'alarm high'"),
+        ("stay,hours,pulse,who\n1,0,80,mother\n1,0,145,baby\n", "'who' holds"),
+        (f"stay,time,K,tz\n1,{AT},4,US/Eastern\n", "'tz' holds 'US/Eastern'"),
+        ("stay,hours,Hb,Glucose (mmol/L)\n1,0,8.2,6\n", "'Hb' states no unit, others are in SI units"),
+        ("Nr,Geschl,Ziel\n1,Male,Died\n2,Female,Alive\n", "'Ziel' may say how the stay ended"),
         ("stay,hours,item,value\n1,0,Height,69\n", "'Height' states no unit"),
         ("stay,weight\n1,160\n2,185\n3,201\n", "'weight' states no unit"),
         ("stay,hours,calcium\n1,0,2.3\n", "'calcium' states no unit"),
@@ -139,6 +155,43 @@ def test_a_patients_flag_of_death_is_not_taken_for_the_stays_unasked():
 def test_an_admissions_id_is_not_taken_for_a_unit_stays():
     tables = [save(f"hadm_id,admitted\n1,{AT}\n", "stays.csv"), save(f"icustay_id,time,K\n1,{AT},4\n")]
     assert "may number stays in a unit" in questions(tables)[0]
+
+
+def test_one_id_in_two_files_is_not_one_patient_unasked():
+    tables = [save(f"mrn,admitted\n1,{AT}\n", "a.csv"), save("mrn,admitted\n1,2022-09-01 06:00\n", "b.csv")]
+    assert "several admission times, the first in a.csv" in questions(tables)[0]
+    rows = stage(tables, {"files": {"a*": {"id_prefix": "A"}, "b*": {"id_prefix": "B"}}})
+    assert kept(rows, "stays", "stay") == [("A-1",), ("B-1",)]
+    assert "differ in 'sex'" in questions([save("mrn,sex\n1,F\n", "a.csv"), save("mrn,sex\n1,M\n", "b.csv")])[0]
+
+
+def test_a_later_load_cannot_give_a_stay_anothers_death(graph):
+    wardgraph.load_table(graph, save(f"stay,patient,admitted\n1,A,{AT}\n"), "d", timezone="UTC")
+    with pytest.raises(wardgraph.InputError, match=r"several admission times.*another patient in the dataset"):
+        wardgraph.load_table(graph, save("stay,patient,admitted,died\n1,B,2023-06-01 06:00,1\n"), "d")
+    assert wardgraph.dataset_report(graph, "d").deaths == 0
+
+
+def test_a_files_name_may_say_what_its_specimen_is():
+    name = save("stay,hours,pO2,pulse\n1,0,46,80\n", "venous_gases.csv")
+    assert "'venous_gases.csv' suggests" in questions(name)[0]
+    assert values(stage(name, specimen="venous")) == [("blood_po2", 46), ("heart_rate", 80)]
+
+
+def test_the_labels_of_a_stata_file_give_units_and_doubts():
+    frame = pd.DataFrame({"stay": [1], "hours": [0], "age": [30], "v7": [8.0], "death": [1]})
+    labels = {"age": "Age in months", "v7": "Haemoglobin (mmol/L)", "death": "Death within 5 years"}
+    pyreadstat.write_dta(frame, "t.dta", column_labels=labels)
+    assert "is labelled 'Death within 5 years'" in questions("t.dta")[0]
+    rows = stage("t.dta", columns={"death": "ignore"})
+    assert kept(rows, "stays", "age") == [(2.5,)]
+    assert kept(rows, "measurements", "item unit") == [("haemoglobin", "mmol/L")]
+
+
+def test_blanks_may_be_one_columns_and_are_counted():
+    rows = stage(save("stay,hours,age,spo2\n1,0,99,99\n"), columns={"age": {"blanks": [99]}})
+    assert (kept(rows, "stays", "age"), values(rows)) == ([(None,)], [("spo2", 99)])
+    assert rows("notes", "note") == [("a blank, as the mapping says",)]
 
 
 def test_each_hospital_may_have_its_own_ids():

@@ -133,6 +133,35 @@ def test_ucum_units_are_read(feature, unit, factor):
     assert CATALOGUE[feature].convert(1, unit) == factor
 
 
+def test_a_flag_beside_a_result_is_no_part_of_it():
+    rows = stage(save("stay,hours,K,Na (mEq/L),urine\n1,0,6.8 H,118 L,1.5 L\n1,1,7.1*,,\n"))
+    assert values(rows) == [
+        ("potassium", None, 6.8),
+        ("potassium", None, 7.1),
+        ("sodium", "mEq/L", 118),
+        ("urine_output", "L", 1.5),
+    ]
+
+
+def test_age_height_and_weight_may_have_a_unit_on_each_row():
+    text = "stay,age,age_unit,height,weight,weight_unit\n1,18,Months,80 cm,11,kg\n2,70,years,5'6\",150,lb\n"
+    assert kept(stage(save(text)), "stays", "age height weight") == [
+        (1.5, 80, 11),
+        (70, pytest.approx(167.64), pytest.approx(68.04, abs=0.01)),
+    ]
+
+
+def test_a_german_rr_a_column_of_am_and_pm_and_a_count_of_rows_are_read_for_what_they_are():
+    rows = stage(save("stay,time,half,RR\n1,2022-05-01 08:00,PM,120/80\n\n(1 row affected)\n"))
+    evening = at("2022-05-01 20:00")
+    assert kept(rows, "measurements", "item measured_at") == [("diastolic_bp", evening), ("systolic_bp", evening)]
+
+
+def test_of_two_columns_that_name_each_test_the_one_that_is_known_is_read():
+    rows = stage(save("stay,hours,vital_name,vital_category,vital_value\n1,0,R PULSE 7,heart_rate,80\n"))
+    assert values(rows) == [("heart_rate", None, 80)]
+
+
 def test_cells_may_be_parted_by_spaces():
     rows = stage(save('id  hours "heart rate"\n  7   0.5  80\n'))
     assert kept(rows, "measurements", "stay item value") == [("7", "heart_rate", 80)]

@@ -11,7 +11,7 @@ CALL (d) {
 }
 CALL (d, live) {
   WITH * WHERE live MATCH (s:Open {dataset: d.id}) RETURN s
-  UNION ALL WITH * WHERE NOT live MATCH (s:Stay {dataset: d.id}) RETURN s
+  UNION ALL WITH * WHERE NOT live MATCH (s:Stay {dataset: d.id}) WHERE s.withdrawn IS NULL RETURN s
 }
 MATCH (m:Model {id: coalesce($model, d.model, d.scored_by)})
 MATCH (s)-[:LATEST_RISK]->(r)

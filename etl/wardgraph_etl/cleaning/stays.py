@@ -3,9 +3,9 @@
 import pyarrow as pa
 
 from wardgraph_cypher.graph import Graph
-from wardgraph_cypher.keys import key_prefix
 from wardgraph_cypher.times import DAY
 from wardgraph_etl.staging import TABLES, Staging
+from wardgraph_etl.stored_stays import find_stored_stays
 
 OLDEST_AGE = 90
 # No one is older. A larger age, such as 999, stands for "unknown", except that MIMIC-III gives the very old about 300.
@@ -33,7 +33,10 @@ _STORED = pa.schema(
 
 def clean_stays(graph: Graph, staging: Staging, dataset: str) -> None:
     mentioned = staging.db.sql(" UNION ".join(f"SELECT stay FROM {table} WHERE stay NOT NULL" for table in TABLES))
-    stored = graph.read("stays/stored", prefix=key_prefix(dataset), stays=[stay for (stay,) in mentioned.fetchall()])
+    stays = [stay for (stay,) in mentioned.fetchall()]
+    # A measurement with only a patient may belong to any of that patient's stays.
+    unplaced = staging.db.sql("SELECT DISTINCT patient FROM measurements WHERE stay IS NULL AND patient NOT NULL")
+    stored = find_stored_stays(graph, dataset, stays, [patient for (patient,) in unplaced.fetchall()])
     staging.db.from_arrow(pa.Table.from_pylist(stored, _STORED)).create("stored")
     _clean_statics(staging)
     _merge_admissions(staging)

@@ -1,5 +1,6 @@
 """Which of a dataset's earlier loads read the files that are being loaded now."""
 
+from bisect import bisect_right
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -79,30 +80,51 @@ def read_history(graph: Graph, dataset: str, files: Collection[str], by_file: bo
     """
     keys = frozenset(files)
     rows = graph.read("datasets/history", dataset=dataset, files=dict.fromkeys(keys, True))
+    if any(row["files"] is None for row in rows):
+        _find_arrivals(rows, graph.read("repair/inbox_ticks", dataset=dataset))
     loads = [_earlier_load(row, keys if row["id"] == run else frozenset()) for row in rows]
     history = History(loads, rows[0]["loads"] if rows else 0, keys, by_file)
     return history if history.loads else None
 
 
+def _find_arrivals(loads: list[Row], ticks: list[Row]) -> None:
+    """Give each untraced load that an inbox made its own start as its arrival, since its file had come by then."""
+    starts = [tick["started_at"] for tick in ticks]
+    for load in loads:
+        ticks_before = bisect_right(starts, load["started_at"])
+        if load["files"] is None and ticks_before and load["started_at"] <= ticks[ticks_before - 1]["finished_at"]:
+            load["arrival"] = load["started_at"]
+
+
 def finish_repair(graph: Graph, history: History, joint_files: list[str], run: str, account: str) -> None:
     """Record that the loads which were read again whole are traced and finished."""
     loads = [
-        {"id": load.id, "files": sorted(load.files), "joint_files": sorted(load.files.intersection(joint_files))}
+        {
+            "id": load.id,
+            "arrival": load.arrival,
+            "files": sorted(load.files),
+            "joint_files": sorted(load.files.intersection(joint_files)),
+        }
         for load in history.whole.values()
     ]
     graph.write("repair/finish", loads=loads, run=run, account=account, now=times.now())
 
 
+def name_loads(graph: Graph, dataset: str, ids: Collection[str]) -> str:
+    """Name some loads for a message, by the numbers that `dataset report` takes."""
+    runs = enumerate(graph.read("datasets/loads", dataset=dataset), start=1)
+    numbers = [str(number) for number, run in runs if run["id"] in ids]
+    listed = ", ".join(numbers[:_MOST_LISTED]) + (" and more" if len(numbers) > _MOST_LISTED else "")
+    return f"load {listed or 'that was stopped'}. `wardgraph dataset report {dataset} --load N` lists a load's files"
+
+
 def not_fully_repaired(graph: Graph, dataset: str, history: History) -> str:
     """Say which loads of release 0.1.0 stand in the way of a whole repair, and what to do."""
     untraced = {load.id for load in history.still_untraced}
-    runs = enumerate(graph.read("datasets/loads", dataset=dataset), start=1)
-    numbers = [str(number) for number, run in runs if run["id"] in untraced]
-    listed = ", ".join(numbers[:_MOST_LISTED]) + (" and more" if len(numbers) > _MOST_LISTED else "")
     return (
         f"Dataset {dataset!r} may be only partly repaired. Release 0.1.0 did not record which load gave what, so all "
         f"that its other loads can have given is kept. To finish, load the files of each of those again, together: "
-        f"load {listed or 'that was stopped'}. `wardgraph dataset report {dataset} --load N` lists a load's files."
+        f"{name_loads(graph, dataset, untraced)}."
     )
 
 

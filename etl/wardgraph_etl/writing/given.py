@@ -9,14 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from wardgraph_cypher.keys import key_prefix
-from wardgraph_etl.staging import TABLES, Source, Staging
+from wardgraph_etl.staging import MAPPING_INPUT, TABLES, Source, Staging
 from wardgraph_etl.writing.receipts import ALL_FILES, Delivery, Receipt, Values
 from wardgraph_etl.writing.series import whole_stays
 
 _FACT_TABLES = [table for table in TABLES if table != "measurements"]
 _BATCH = 1_000
 # The inputs of a table load that are not files.
-_MAPPING = "(mapping)"
 FILE_NAMES = "(file names)"
 _AFTER_THE_END = "after the stay ended"
 
@@ -30,7 +29,7 @@ def file_keys(inputs: dict[str, str]) -> dict[str, str]:
     return {
         name: hashlib.sha256((digest + (name if names_are_ids else "")).encode()).hexdigest()[:16]
         for name, digest in inputs.items()
-        if name not in (_MAPPING, FILE_NAMES)
+        if name not in (MAPPING_INPUT, FILE_NAMES)
     }
 
 

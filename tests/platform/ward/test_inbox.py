@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 import wardgraph
+from tests.contents import forget_receipts
 from tests.support import one, rows
+from wardgraph_cypher import times
 
 NAMES = (f"live{number}" for number in count())
 
@@ -181,3 +183,15 @@ def test_a_census_of_the_living_discharges_nobody(feed):
     assert feed.tick().stays == 1
     feed.drop("left.csv", "stay_id,outcome\n1,Discharged\n")
     assert feed.tick().stays == 0
+
+
+def test_a_file_that_the_inbox_of_the_first_release_took_is_still_known_late_after_a_repair(feed):
+    feed.measure(1, 5, 2.0)
+    before = times.now()
+    feed.tick()
+    forget_receipts(feed.graph)
+    mapping = {"files": {"labs*": {"columns": {"lactate": {"unit": "mg/dL"}}}, "*": {}}}
+    wardgraph.load_table(feed.graph, list(feed.folder.glob("done/*/*.csv")), feed.dataset, mapping)
+    known = "MATCH (:Stay {dataset: $d})-[:MEASURED]->(x) RETURN x.values, x.known"
+    [([value], [known_at])] = rows(feed.graph, known, d=feed.dataset)
+    assert value == pytest.approx(0.222, abs=0.001) and known_at >= before

@@ -15,6 +15,8 @@ from wardgraph_etl.spelling import name_key
 Database = duckdb.DuckDBPyConnection
 
 _MOST_LINES_IN_MEMORY = 5_000_000
+# The clients of SQL Server and PostgreSQL end a result with a line like `(12 rows affected)`.
+_IS_A_COUNT_OF_ROWS = r"len(cells) = 1 AND regexp_full_match(cells[1], '\(\d+ rows?( affected)?\)')"
 
 # Full-width letters, no-break spaces and the minus sign, and what they stand for.
 _ODD = "".join(map(chr, range(0xFF01, 0xFF5F))) + "\u00a0\u202f\u2009\u3000\u2212"
@@ -85,7 +87,8 @@ def copy_cells(db: Database, sheet: Sheet, table: str, most_lines: int | None = 
     for batch in one_ahead(sheet.batches()):
         if most_lines and len(batch) and batch["line"][-1].as_py() > most_lines:
             raise InputError(f"{sheet.name} is over the limit of {most_lines:,} lines.")
-        db.register("batch", batch)
+        db.register("rows_read", batch)
+        db.execute(f"CREATE OR REPLACE TEMP VIEW batch AS FROM rows_read WHERE NOT ({_IS_A_COUNT_OF_ROWS})")
         for line, count in db.execute(f"""
             SELECT line, len(cells) FROM (FROM batch WHERE len(cells) <> {width})
             WHERE tidy(array_to_string(CASE WHEN len(cells) < {named} THEN cells ELSE cells[{width + 1}:] END, ''))
@@ -100,7 +103,8 @@ def copy_cells(db: Database, sheet: Sheet, table: str, most_lines: int | None = 
             INSERT INTO {table} FROM (SELECT line, {tidied} FROM batch WHERE cells <> {listed(header)})
             WHERE coalesce({", ".join(columns[:width])}) IS NOT NULL
         """)
-        db.unregister("batch")
+        db.execute("DROP VIEW batch")
+        db.unregister("rows_read")
 
 
 def first_cell(db: Database, table: str, cell: str, condition: str) -> list[tuple[int, str]]:

@@ -14,12 +14,20 @@ from typing import Any
 
 from wardgraph_etl.sources.table.layout import IGNORE, Choice, Layout, Section
 from wardgraph_etl.sources.table.mapping import Column, FileRule, Mapping
-from wardgraph_etl.sources.table.names import ROLE_NAMES, ROLES, FeatureNames
+from wardgraph_etl.sources.table.moments import TIME_ROLES, shows_dates
+from wardgraph_etl.sources.table.names import ROLE_NAMES, ROLES, FeatureNames, header_is, specimen_kind
 from wardgraph_etl.spelling import name_key
-from wardgraph_etl.suggestions import nearest_meanings
+from wardgraph_etl.suggestions import misspelled_meanings, nearest_meanings
 
 _WIDTH = 118
 _MOST_NAMES = 100
+_TIMES_BY_HEADER = {
+    "an_admission": "admitted_at",
+    "an_end": "ended_at",
+    "a_birth": "born_at",
+    "says_death": "died_at",
+    "a_report_time": "reported_at",
+}
 _INTRODUCTION = """\
 # A draft mapping for `wardgraph load table --mapping`. Answer each QUESTION, and look at each line marked CHECK.
 # A line counts once you remove the # before it.
@@ -41,6 +49,8 @@ _OPTIONS = {
     "id_from_file_name": '"stay"  # or "patient", where each file is one',
     "row_is_stay": "true  # where there are no ids, and each row is one stay",
     "ids_within": '"Hospital"  # a column, where each of its values has ids of its own',
+    "id_prefix": '"A"  # put before each id, where files have ids of their own',
+    "specimen": '"other"  # or "venous" or "blood": what all its tests were made on',
     "time_unit": '"hours"  # for times that count from admission',
     "taken_at": '"24h"  # with no times: how long after admission all the values were known',
     "bin": '"1h"  # where a time is the start of a bin',
@@ -103,7 +113,7 @@ def _file(pattern: str, rule: FileRule, layouts: list[Layout], features: dict[st
     columns = _stated(rule.columns)
     for layout in layouts:
         for name in layout.unknown_names[:_MOST_NAMES]:
-            names.setdefault(name_key(name), _unknown(name, features))
+            names.setdefault(name_key(name), _unknown(name, _nearest_features(name, features)))
         for place in sorted(layout.guessed):
             columns.setdefault(name_key(layout.sheet.header[place]), _guess(layout, place, features))
     for layout in layouts:
@@ -159,7 +169,7 @@ def _choice(name: str, choice: Choice, said: str | None) -> str:
 def _guess(layout: Layout, place: int, features: dict[str, str]) -> str:
     name = layout.sheet.header[place]
     if place in layout.unknown:
-        return _unknown(name, features | ROLE_NAMES)
+        return _unknown(name, _nearest(layout, place, features))
     if place in layout.merged:
         return f"# {_toml(name)} says the same as another column"
     if place not in layout.columns:
@@ -167,8 +177,25 @@ def _guess(layout: Layout, place: int, features: dict[str, str]) -> str:
     return f"# {_entry(name, layout.columns[place])}  # read so without this line"
 
 
-def _unknown(name: str, meanings: dict[str, str]) -> str:
-    nearest = nearest_meanings(name, meanings)
+def _nearest(layout: Layout, place: int, features: dict[str, str]) -> list[str]:
+    """Return the likeliest meanings of an unknown column: a time if it holds dates, and otherwise anything else."""
+    name = layout.sheet.header[place]
+    is_dated = shows_dates(layout, [place])
+    roles = {key: role for key, role in ROLE_NAMES.items() if (role in (*TIME_ROLES, "date")) == is_dated}
+    if is_dated:
+        by_pattern = [role for kind, role in _TIMES_BY_HEADER.items() if header_is(kind, name)]
+        return (by_pattern or nearest_meanings(name, roles) or ["time"])[:1]
+    if layout.is_long:
+        return misspelled_meanings(name, roles)
+    return misspelled_meanings(name, roles) or _nearest_features(name, features)
+
+
+def _nearest_features(name: str, features: dict[str, str]) -> list[str]:
+    """A name that says urine or venous is not that of the ordinary blood test, however like it is."""
+    return [] if specimen_kind(name) in ("other", "venous") else nearest_meanings(name, features)
+
+
+def _unknown(name: str, nearest: list[str]) -> str:
     if not nearest:
         return f"# {_entry(name, IGNORE)}  # CHECK: not recognised"
     return "\n".join(f"# {_toml(name)} = {_toml(one)}  # CHECK: not recognised, but like this" for one in nearest)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import zipfile
 from collections.abc import Callable, Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 from functools import cached_property, partial
 from itertools import islice
@@ -51,6 +51,15 @@ class Sheet:
     # The names of the files that the rows come from, where those are not just `name`.
     files: tuple[str, ...] = ()
 
+    # The name of a workbook's sheet, and the lines above the header.
+    titles: tuple[str, ...] = ()
+    # What a file of SAS, Stata or SPSS says of each column, beside its name.
+    labels: tuple[str, ...] = ()
+
+    def label(self, place: int) -> str:
+        """Return a column's label, or "" if it has none."""
+        return self.labels[place] if place < len(self.labels) else ""
+
     def where(self, line: int) -> str:
         """Name a row for a message, by its file and its line there."""
         number, line = divmod(line, LINES_A_FILE)
@@ -86,7 +95,7 @@ class Opener:
                 return [_typed_sheet(file.name, parquet_names(file), partial(parquet_batches, file))]
             if file.suffix in STATISTICAL:
                 data = StatisticalFile(file, encoding, partial(self.is_measured, file))
-                return [_typed_sheet(file.name, data.names, data.batches)]
+                return [replace(_typed_sheet(file.name, data.names, data.batches), labels=data.labels)]
             return [self._open_text(file, encoding)]
 
     def _open_text(self, file: File, encoding: str | None) -> Sheet:
@@ -114,7 +123,8 @@ class Opener:
             if page in tables:
                 name = f"{file.name}#{page}" if len(tables) > 1 else file.name
                 header = find_header(name, head, self.expected)
-                sheets.append(_sheet(name, header, head, partial(_page_rows, pages[page])))
+                sheet = _sheet(name, header, head, partial(_page_rows, pages[page]))
+                sheets.append(replace(sheet, titles=(page, *sheet.titles)))
             elif head:
                 self.skipped[f"{file.name}#{page}"] = "a sheet that holds no table"
         return sheets
@@ -193,7 +203,8 @@ def _sheet(
             yield pa.concat_tables(pieces).combine_chunks()
 
     below = [cells for line, cells in head if line > start and any(map(str.strip, cells))]
-    return Sheet(name, names, below, batches, separator)
+    titles = tuple(cell for line, cells in head if line < start for cell in cells if cell.strip())
+    return Sheet(name, names, below, batches, separator, titles=titles)
 
 
 def _arrow_rows(rows: list[Row]) -> pa.Table:

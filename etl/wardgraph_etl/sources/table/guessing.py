@@ -9,9 +9,12 @@ from wardgraph_etl.sources.table.files import Sheet
 from wardgraph_etl.sources.table.layout import IGNORE, Layout
 from wardgraph_etl.sources.table.mapping import Column, FileRule
 from wardgraph_etl.sources.table.names import (
+    AGE_UNITS,
     BLOOD_PRESSURE,
     DIFFERENTIALS,
     NO,
+    PRESSURES,
+    TIME_UNITS,
     VAGUE_NAMES,
     YES,
     FeatureNames,
@@ -45,6 +48,7 @@ def lay_out(sheet: Sheet, rule: FileRule, table: str, names: FeatureNames) -> La
     _read_vague_names(layout, names)
     _read_units_row(layout)
     _read_unit_columns(layout, names.catalogue)
+    _prefer_the_plainer_names(layout, names)
     _read_in_context(layout)
     _derive_roles(layout)
     return layout
@@ -89,6 +93,20 @@ def _read_names(layout: Layout, names: FeatureNames) -> None:
             layout.columns[place] = column.model_copy(update={"unit": column.unit or unit_in_name})
         else:
             layout.columns[place] = measured(name, column, names)
+        layout.columns[place] = _with_its_label(layout.columns[place], layout.sheet.label(place), names)
+
+
+def _with_its_label(column: Column, label: str, names: FeatureNames) -> Column:
+    """Fill in what a column's name left open from its label, such as `Age (months)` or `Creatinine, umol/L`."""
+    if not label:
+        return column
+    found = names.recognise(label)
+    if found and not column.role and column.feature in (None, found.what):
+        return column.model_copy(update={"feature": found.what, "unit": column.unit or found.unit})
+    stated = re.search(r"[(\[]([^()\[\]]+)[)\]]$| in (\S+)$", label)
+    unit = (stated[1] or stated[2]) if stated else None
+    is_a_unit = unit and (unit_key(unit) in known_units(names.catalogue) or unit.lower() in (*AGE_UNITS, *TIME_UNITS))
+    return column.model_copy(update={"unit": unit}) if is_a_unit and not column.unit else column
 
 
 def _read_vague_names(layout: Layout, names: FeatureNames) -> None:
@@ -150,6 +168,9 @@ def _read_in_context(layout: Layout) -> None:
             layout.columns[place] = Column(feature="weight", unit=column.unit)
         elif column.role == "code" and not layout.has("value"):
             layout.columns[place] = Column(role="diagnosis")
+        elif column.feature and _holds_pressures(layout, place):
+            # In German, RR is the blood pressure.
+            layout.columns[place] = Column(feature=BLOOD_PRESSURE, unit=column.unit)
         elif _is_no_use(layout, place):
             del layout.columns[place]
 
@@ -166,6 +187,25 @@ def _read_in_context(layout: Layout) -> None:
     if not layout.features and (layout.has("care_unit", "diagnosis") or not _is_timed(layout)):
         for place in layout.guessed.intersection(layout.places(None)):
             del layout.columns[place]
+
+
+def _holds_pressures(layout: Layout, place: int) -> bool:
+    head = layout.head(place)
+    slashed = sum(bool(re.match(PRESSURES, cell)) for cell in head)
+    return layout.columns[place].feature in ("respiratory_rate", "systolic_bp") and slashed * 2 > len(head)
+
+
+def _prefer_the_plainer_names(layout: Layout, names: FeatureNames) -> None:
+    """Of two columns that name each test, read the one with more known names, unless their first rows disagree."""
+    places = [place for place in layout.places("feature") if place in layout.guessed]
+    if len(places) != 2:
+        return
+    rows = [row for row in layout.sheet.head if len(row) > max(places)]
+    found = {place: [names.recognise(row[place].strip()) for row in rows] for place in places}
+    worse, better = sorted(places, key=lambda place: sum(map(bool, found[place])))
+    pairs = zip(found[worse], found[better], strict=True)
+    if any(found[better]) and all(one is None or (other and one.what == other.what) for one, other in pairs):
+        del layout.columns[worse]
 
 
 def _is_timed(layout: Layout) -> bool:
@@ -197,5 +237,7 @@ def _derive_roles(layout: Layout) -> None:
     if rule.row_is_stay:
         name = layout.sheet.name.split(".")[0]
         layout.derived["stay"] = f"({quoted(name)} || '-' || line)"
+    if rule.specimen and not layout.has("specimen"):
+        layout.derived["specimen"] = quoted(rule.specimen)
     if rule.taken_at and not layout.has("time", "date"):
         layout.derived["time"] = quoted(rule.taken_at)

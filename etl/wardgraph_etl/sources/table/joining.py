@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 
 import pyarrow as pa
@@ -47,9 +47,17 @@ class Alike:
         first = self.parts[0].sheet
         files = tuple(part.sheet.name for part in self.parts)
         if not self.id_role:
-            return Sheet(name, first.header, self._head(), self._batches, first.separator, files=files)
+            return replace(first, name=name, head=self._head(), batches=self._batches, files=files)
         header = [*first.header, self.id_role]
-        return Sheet(name, header, self._head(), self._batches, first.separator, len(first.header), files)
+        return replace(
+            first,
+            name=name,
+            header=header,
+            head=self._head(),
+            batches=self._batches,
+            id_place=len(first.header),
+            files=files,
+        )
 
     def _head(self) -> list[list[str]]:
         head: list[list[str]] = []

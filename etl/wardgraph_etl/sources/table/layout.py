@@ -1,5 +1,6 @@
 """A sheet with the meaning of each of its columns, and the questions that it leaves open."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
@@ -106,6 +107,11 @@ class Layout:
         """Return the filled cells of a column's first rows."""
         rows = self.sheet.head[1:] if self.units_row else self.sheet.head
         return [row[place].strip() for row in rows if place < len(row) and row[place].strip()]
+
+    def holds_only_numbers(self, place: int) -> bool:
+        """Say whether a column's first rows have something in them, and no letter."""
+        head = " ".join(self.head(place))
+        return bool(head) and not re.search(r"[^\W\d]", re.sub("NaN?", "", head))
 
     def place_of(self, name: str) -> int:
         """Return the place of a column that the mapping names."""

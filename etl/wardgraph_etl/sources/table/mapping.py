@@ -61,6 +61,7 @@ class Column(Settings):
     unit: str | None = None
     keep: bool = False
     leave_out: str | None = None
+    blanks: Texts | None = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -112,6 +113,8 @@ class FileRule(Settings):
     bin: str | None = None
     taken_at: str | None = None
     ids_within: str | None = None
+    id_prefix: str | None = None
+    specimen: Literal["blood", "venous", "other"] | None = None
     row_is_stay: bool = False
     blanks: Texts | None = None
     icd_version: Literal[9, 10] | None = None

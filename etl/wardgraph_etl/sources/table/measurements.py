@@ -9,12 +9,10 @@ from wardgraph_etl.sources.bounds import BOUND_NOTE, is_bound
 from wardgraph_etl.sources.table.cells import Database, provenance
 from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.mapping import milliseconds
-from wardgraph_etl.sources.table.names import BLOOD_PRESSURE, PRESSURE_FEATURES
+from wardgraph_etl.sources.table.names import BLOOD_PRESSURE, PRESSURE_FEATURES, PRESSURES
 from wardgraph_etl.sources.table.readings import Reading, kind_sql
 from wardgraph_etl.sources.table.rows import timed
 
-_NUMBER = r"(\d+(?:[.,]\d+)?)"
-_PRESSURES = rf"^{_NUMBER} ?/ ?{_NUMBER}(?: ?[(/] ?{_NUMBER} ?\)?)?(?: ?mm ?[Hh]g)?$"
 # `part` is which number of a cell like 128/76 a row takes, from 1.
 _MEANINGS = pa.schema(
     dict.fromkeys(["name", "code", "unit", "specimen"], pa.string())
@@ -54,7 +52,7 @@ def _stage_column(db: Database, layout: Layout, place: int, readings: list[Readi
     is_long = layout.columns[place].role == "value"
     value = f"number({cell})"
     if any(reading.feature == BLOOD_PRESSURE for reading in readings):
-        extracted = ", ".join(f"regexp_extract({cell}, '{_PRESSURES}', {part})" for part in (1, 2, 3))
+        extracted = ", ".join(f"regexp_extract({cell}, '{PRESSURES}', {part})" for part in (1, 2, 3))
         value = f"if(part IS NULL, {value}, try_cast(replace([{extracted}][part], ',', '.') AS DOUBLE))"
     db.execute(f"""
         INSERT INTO measurements BY NAME

@@ -319,7 +319,7 @@ def _refuse_out_of_range(db: Database, layout: Layout) -> None:
     outside = f"""clock NOT BETWEEN epoch_ms(make_date({first_year}, 1, 1)) AND epoch_ms(DATE '{_LAST_YEAR}-01-01')"""
     if cell := _first(db, layout, "clocks", outside):
         year = _FIRST_YEAR_OF_BIRTH if cell.role == "born_at" else _FIRST_YEAR
-        cell.refuse(f"{cell.text!r} is not between {year} and {_LAST_YEAR}. Mend it or leave it blank.")
+        cell.refuse(f"{cell.text!r} is not between {year} and {_LAST_YEAR}. Mend it, or list it in `blanks`.")
         db.execute(f"UPDATE clocks SET clock = NULL, quarter = NULL WHERE {outside}")
 
 

@@ -5,9 +5,9 @@ import unicodedata
 from pathlib import Path
 from typing import NamedTuple
 
-from wardgraph_etl.catalogue import Catalogue, Feature, features_by_name
+from wardgraph_etl.catalogue import Catalogue, Feature, features_by_name, known_units
 from wardgraph_etl.settings_file import read_toml
-from wardgraph_etl.spelling import name_key
+from wardgraph_etl.spelling import name_key, unit_key
 
 _WORDS = read_toml(Path(__file__).with_name("names.toml"))
 
@@ -34,6 +34,10 @@ ROLES: list[str] = list(_WORDS["roles"])
 ROLE_NAMES = _by_name({role: [role, *names] for role, names in _WORDS["roles"].items()})
 VAGUE_NAMES = _by_name(_WORDS["vague"])
 UNIT_TIME_NAMES = _by_name(_WORDS["unit_times"])
+# The names that show a row to be the header. `Male` and `Died` are as likely in the rows below it.
+HEADER_NAMES = set(ROLE_NAMES) - {
+    name_key(word) for kind in ("outcomes", "sexes") for words in _WORDS[kind].values() for word in words
+}
 TIME_UNITS: dict[str, float] = {name: unit["ms"] for unit in _WORDS["time_units"] for name in unit["names"]}
 AGE_UNITS: dict[str, float] = {name: unit["per_year"] for unit in _WORDS["age_units"] for name in unit["names"]}
 STATISTICS: list[str] = _WORDS["statistics"]
@@ -55,6 +59,7 @@ BLOOD_PRESSURE = "blood_pressure"
 PRESSURE_FEATURES: list[str] = _WORDS["blood_pressure"]["features"]
 _PRESSURE = Feature(id=BLOOD_PRESSURE, name="Blood pressure", unit="mmHg", conversions={"kPa": 1.0})
 
+PRESSURES = r"^(\d+(?:[.,]\d+)?) ?/ ?(\d+(?:[.,]\d+)?)(?: ?[(/] ?(\d+(?:[.,]\d+)?) ?\)?)?(?: ?mm ?[Hh]g)?$"
 LOINC_CODE = re.compile(r"(?:.*loinc(?:\.org)?[|:/ ]*)?(\d{1,7}-\d)", re.IGNORECASE)
 _BRACKETS = re.compile(r"(.+?) ?[(\[](.+)[)\]]")
 _ELAPSED = re.compile(r"(second|minute|hour|day)s?(?:(?:since|from|after)(?:icu)?(?:admission|admit))?")
@@ -66,6 +71,11 @@ _TIME_ENDINGS = [*TIME_UNITS, "utc"]
 def header_is(kind: str, header: str) -> bool:
     """Say whether a header matches one of the patterns under `headers` in names.toml."""
     return bool(re.search(_WORDS["headers"][kind], name_key(header)))
+
+
+def is_no_measurement(text: str) -> bool:
+    """Say whether a cell marks its row as a summary or a setting, such as `max` or `alarm high`."""
+    return text.lower() in STATISTICS or bool(re.search(_WORDS["settings"], text.lower()))
 
 
 def specimen_kind(text: str) -> str | None:
@@ -133,7 +143,8 @@ class FeatureNames:
             return Meaning(feature.id, unit if unit and feature.conversion(unit) else None)
         if not bracketed or not unit or name_key(unit) in STATISTICS:
             return None
-        return _with_a_remark(bracketed.id, unit)
+        is_a_word = re.fullmatch(r"[A-Za-z ]{4,}", unit) and unit_key(unit) not in known_units(self.catalogue)
+        return _with_a_remark(bracketed.id, unit) if specimen_kind(unit) or not is_a_word else None
 
     def _with_an_ending(self, text: str) -> Meaning | None:
         for name, ending in _endings(text):

@@ -17,7 +17,7 @@ from wardgraph_etl.sources.table.folders import EXTENSIONS, STATISTICAL, WORKBOO
 from wardgraph_etl.sources.table.headers import row_of_units
 from wardgraph_etl.sources.table.joining import Alike, Part, base_name
 from wardgraph_etl.sources.table.mapping import FileRule, Mapping
-from wardgraph_etl.sources.table.names import ROLE_NAMES
+from wardgraph_etl.sources.table.names import HEADER_NAMES, ROLE_NAMES
 from wardgraph_etl.spelling import name_key
 from wardgraph_etl.staging import Staging
 
@@ -129,19 +129,20 @@ def _encoding(file: File, mapping: Mapping) -> str | None:
 
 
 @cache
-def _feature_names() -> set[str]:
-    return set(features_by_name(read_catalogue()))
+def _score_names() -> set[str]:
+    """The codes of a score or flag are its values. Those of any other feature are classes, such as `2-4`."""
+    return {key for key, feature in features_by_name(read_catalogue()).items() if feature.unit in ("score", "flag")}
 
 
 def _is_measured(mapping: Mapping, file: File, column: str) -> bool:
     for name, stated in _rule(_pattern_for(file.name, mapping), mapping).columns.items():
         if name_key(name) == name_key(column):
             return stated.role in (None, "value")
-    return name_key(column) in _feature_names()
+    return name_key(column) in _score_names()
 
 
 def _open_files(files: list[File], mapping: Mapping, skipped: dict[str, str]) -> list[Sheet]:
-    expected = {*ROLE_NAMES, *(name_key(name) for rule in mapping.files.values() for name in rule.columns)}
+    expected = {*HEADER_NAMES, *(name_key(name) for rule in mapping.files.values() for name in rule.columns)}
     opener = Opener(expected, _ENCODING_ADVICE, partial(_is_measured, mapping), skipped)
     groups: dict[tuple[object, ...], Alike] = {}
     for file in files:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from wardgraph_cypher.errors import InputError
-from wardgraph_etl.catalogue import read_catalogue
+from wardgraph_etl.catalogue import blood_tests
 from wardgraph_etl.loss_causes import NOT_BLOOD
 from wardgraph_etl.sources.table.cells import Database, quoted
 from wardgraph_etl.sources.table.guessing import measured
@@ -97,6 +97,7 @@ def find_readings(db: Database, layout: Layout, names: FeatureNames) -> list[Rea
             else:
                 reading = _read_column(layout, reading)
             reading = _follow_rule(layout, reading)
+            reading = _tell_low_from_litres(layout, reading, names)
             reading = _tell_count_from_share(reading, names)
             readings.append(_follow_specimen(layout, reading))
 
@@ -172,6 +173,16 @@ def _follow_rule(layout: Layout, reading: Reading) -> Reading:
     return replace(reading, stated=stated, feature=feature, unit=unit, reason=chosen_reason(stated.leave_out))
 
 
+def _tell_low_from_litres(layout: Layout, reading: Reading, names: FeatureNames) -> Reading:
+    """In `118 L` the letter flags a low value, unless the feature is one that can be in litres."""
+    feature = names.catalogue.get(reading.feature or "")
+    if reading.kind.unit != "L" or not feature or feature.conversion("L"):
+        return reading
+    in_name = names.recognise(reading.name)
+    unit = reading.stated.unit or (in_name.unit if in_name else None) or layout.columns[reading.place].unit
+    return replace(reading, unit=unit)
+
+
 def _tell_count_from_share(reading: Reading, names: FeatureNames) -> Reading:
     """A name such as `Neutrophils` leaves it to the unit to say which it is."""
     twins = DIFFERENTIALS.get(name_key(name_and_unit(reading.name)[0]))
@@ -183,7 +194,7 @@ def _tell_count_from_share(reading: Reading, names: FeatureNames) -> Reading:
 
 
 def _follow_specimen(layout: Layout, reading: Reading) -> Reading:
-    """The shipped features are of blood, except those of urine. One that the user added may be of anything."""
+    """A shipped blood test is only ever of blood. A feature that the user added may be of anything."""
     specimen = _specimen(layout, reading)
     if reading.reason or not is_of_blood(reading):
         return reading
@@ -194,13 +205,15 @@ def _follow_specimen(layout: Layout, reading: Reading) -> Reading:
 
 def is_of_blood(reading: Reading) -> bool:
     """Say whether a reading's feature is one that must not come from urine or another fluid."""
-    return reading.feature in read_catalogue() and not str(reading.feature).startswith("urine")
+    return reading.feature in blood_tests()
 
 
 def _specimen(layout: Layout, reading: Reading) -> str | None:
     text = reading.kind.specimen
     if text is None:
-        return "blood"
+        return layout.rule.specimen or "blood"
+    if not layout.places("specimen"):
+        return text
     for kind, texts in layout.rule.specimens.items():
         if name_key(text) in map(name_key, texts):
             return kind

@@ -1,7 +1,7 @@
 """Say whose each row is, which rows are left out, and when each of the others happened."""
 
 from wardgraph_cypher.errors import InputError
-from wardgraph_etl.sources.table.cells import Database, copy_cells, file_number, first_cell, listed, quoted
+from wardgraph_etl.sources.table.cells import Database, copy_cells, file_number, first_cell, listed, provenance, quoted
 from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.mapping import Key, Mapping, Rows
 from wardgraph_etl.sources.table.moments import time_cell
@@ -20,11 +20,42 @@ def read_cells(db: Database, layout: Layout) -> None:
         db.execute(
             f"CREATE OR REPLACE TABLE {layout.cells} AS SELECT * REPLACE ({above} AS c{place}) FROM {layout.cells}"
         )
-    if layout.rule.blanks:
-        blanks = listed(words(db, layout.rule.blanks))
-        roles = ("age", "height", "weight", "born_at", "ended_at", "died_at")
-        for place in layout.measures + [place for role in roles for place in layout.places(role)]:
-            db.execute(f"UPDATE {layout.cells} SET c{place} = NULL WHERE list_contains({blanks}, word(c{place}))")
+    _join_half_of_day(db, layout)
+    _clear_blanks(db, layout)
+
+
+def _join_half_of_day(db: Database, layout: Layout) -> None:
+    """A column that holds only AM and PM belongs to the time of the measurement."""
+    for place in layout.unknown if len(layout.places("time")) == 1 else ():
+        halves = {cell.lower() for cell in layout.head(place)}
+        if halves and halves <= {"am", "pm"}:
+            time = layout.cell("time")
+            is_of_twelve_hours = rf"regexp_matches({time}, '(^|[ T])(0?[1-9]|1[0-2]):\d\d(:\d\d)?$')"
+            db.execute(
+                f"UPDATE {layout.cells} SET {time} = concat_ws(' ', {time}, c{place}) WHERE {is_of_twelve_hours}"
+            )
+            layout.merged.add(place)
+            layout.columns.pop(place, None)
+
+
+def _clear_blanks(db: Database, layout: Layout) -> None:
+    """Clear and count the cells that the mapping says stand for no value, in the whole sheet, a column or a name."""
+    roles = ("age", "height", "weight", "born_at", "ended_at", "died_at")
+    everywhere = layout.measures + [place for role in roles for place in layout.places(role)]
+    cleared = [(place, layout.rule.blanks, "true") for place in everywhere]
+    cleared += [(place, column.blanks, "true") for place, column in layout.columns.items()]
+    for name, column in layout.rule.names.items():
+        has_the_name = f"lower({layout.cell('feature')}) = lower({quoted(name)})"
+        cleared += [(place, column.blanks, has_the_name) for place in layout.places("value")]
+
+    for place, blanks, rows in cleared:
+        if blanks:
+            where = f"WHERE list_contains({listed(words(db, blanks))}, word(c{place})) AND c{place} NOT NULL AND {rows}"
+            db.execute(f"""
+                INSERT INTO notes
+                SELECT 'cells', 'a blank, as the mapping says', {provenance(layout.sheet)} FROM {layout.cells} {where};
+                UPDATE {layout.cells} SET c{place} = NULL {where}
+            """)
 
 
 def id_cell(cell: str, mapping: Mapping) -> str:
@@ -52,8 +83,9 @@ def define_rows(db: Database, layout: Layout, mapping: Mapping, has_moments: boo
     """
     own = id_cell(layout.cell("stay"), mapping)
     patient = id_cell(layout.cell("patient"), mapping)
-    if layout.rule.ids_within:
-        site = f"whole(c{layout.place_of(layout.rule.ids_within)})"
+    sites = [f"whole(c{layout.place_of(layout.rule.ids_within)})"] if layout.rule.ids_within else []
+    sites += [quoted(layout.rule.id_prefix)] if layout.rule.id_prefix else []
+    for site in sites:
         own = f"({site} || '-' || {own})"
         patient = f"({site} || '-' || {patient})"
     stay = own
@@ -133,7 +165,7 @@ def commonest_cells(db: Database, layout: Layout, cell: str, condition: str = "t
         WHERE left_out IS NULL AND filled({cell}) IS NOT NULL AND ({condition})
         GROUP BY ALL ORDER BY count(*) DESC, min(line) LIMIT {most}
     """).fetchall()
-    return [text for (text,) in found]
+    return [text for (text,) in found if text is not None]
 
 
 def timed(layout: Layout, rows: str, relative: bool, *roles: str) -> str:
@@ -141,7 +173,7 @@ def timed(layout: Layout, rows: str, relative: bool, *roles: str) -> str:
 
     `untimed` is the reason why a row's time cannot be told.
     """
-    origin = str(RELATIVE_ORIGIN) if relative else "a.admitted_at"
+    origin = f"coalesce(a.origin, {RELATIVE_ORIGIN})" if relative else "a.origin"
     columns = []
     joins = []
     faults = []

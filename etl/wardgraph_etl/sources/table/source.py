@@ -1,6 +1,5 @@
 """Open the tables, read and check them, and stage their stays, outcomes and measurements."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -23,9 +22,9 @@ from wardgraph_etl.sources.table.outcomes import stage_outcomes
 from wardgraph_etl.sources.table.readings import Reading
 from wardgraph_etl.sources.table.rows import chosen_reason
 from wardgraph_etl.sources.table.stays import stage_ages, stage_stays
-from wardgraph_etl.sources.table.stored import StoredStays
 from wardgraph_etl.sources.table.survey import Context, read_sheets
-from wardgraph_etl.staging import TABLES, Source, Staging
+from wardgraph_etl.staging import MAPPING_INPUT, TABLES, Source, Staging, mapping_digest
+from wardgraph_etl.stored_stays import StoredStays
 
 _MOST_QUESTIONS_SHOWN = 20
 
@@ -53,10 +52,12 @@ def table(
     relative: bool | None = None,
     stored_stays: StoredStays | None = None,
     feed: Path | None = None,
+    is_of_another_source: bool = False,
 ) -> Source:
     """A user's own tables. For a dataset that exists, `relative` is its own and `stored_stays` finds its stays.
 
-    In a live feed, a measurement never makes a stay, and `feed` is the folder for a draft mapping.
+    In a live feed, a measurement never makes a stay, and `feed` is the folder for a draft mapping. In a dataset that
+    `is_of_another_source`, only a table with admission times makes stays, and hours count from each stay's own.
     """
     opened = open_tables(tables, mapping)
     rules = {sheet.name: mapping.rule_for(sheet.name) for sheet in opened.sheets}
@@ -69,8 +70,10 @@ def table(
 
     if relative is None:
         relative = not any(map(shows_dates, layouts))
-    keyed = mapping.model_copy(update={"key": mapping.key or choose_key(layouts)})
-    context = Context(keyed, names, relative, feed is not None, stored_stays)
+    admits = any(layout.has("admitted_at") for layout in layouts)
+    key = mapping.key or ("stay" if is_of_another_source and not admits else choose_key(layouts))
+    keyed = mapping.model_copy(update={"key": key})
+    context = Context(keyed, names, relative, feed is not None, is_of_another_source, stored_stays)
     load = _Load(dataset, opened, layouts, mapping, context, feed)
     stage = partial(_stage, load)
     return Source("table", f"table/{dataset}", stage, relative=relative, mapping=load.stored, icu_recorded=False)
@@ -101,7 +104,7 @@ def _stage(load: _Load, staging: Staging) -> None:
     db.execute("DROP VIEW admissions; DROP VIEW known_stays; DROP TABLE earlier; DROP TABLE owners; DROP TABLE births")
 
     # The same files under another mapping are another load, which repairs the first.
-    staging.inputs["(mapping)"] = hashlib.sha256(load.stored.encode()).hexdigest()
+    staging.inputs[MAPPING_INPUT] = mapping_digest(load.stored)
     load.opened.record(staging)
 
 
@@ -124,14 +127,21 @@ def _stop_for_questions(load: _Load, layouts: list[Layout]) -> None:
 
 def _stage_all_stays(staging: Staging, layouts: list[Layout], context: Context) -> None:
     """Sheets that describe stays say which there are. If none does, the ids beside the measurements do."""
-    staging.db.execute("""
+    # `origin` is what a stay's elapsed times count from, if that is not the dataset's own origin.
+    origin = "admitted_at"
+    if context.relative:
+        origin = "stored_at" if context.is_of_another_source else "NULL::BIGINT"
+    staging.db.execute(f"""
         CREATE TABLE births (stay TEXT, born_at BIGINT);
         CREATE VIEW known_stays AS
         SELECT stay, admitted_at, line FROM stays WHERE reason IS NULL
         UNION ALL SELECT stay, admitted_at, NULL FROM earlier;
         CREATE VIEW admissions AS
-        SELECT stay, coalesce(min(admitted_at) FILTER (line IS NOT NULL), min(admitted_at)) AS admitted_at
-        FROM known_stays GROUP BY stay
+        SELECT stay, admitted_at, {origin} AS origin FROM (
+            SELECT stay, min(admitted_at) FILTER (line IS NULL) AS stored_at,
+                coalesce(min(admitted_at) FILTER (line IS NOT NULL), stored_at) AS admitted_at
+            FROM known_stays GROUP BY stay
+        )
     """)
     of_stays = [layout for layout in layouts if not context.is_of_patients(layout)]
     linking = [layout for layout in of_stays if layout.has("stay") and layout.has("patient")]
@@ -140,6 +150,9 @@ def _stage_all_stays(staging: Staging, layouts: list[Layout], context: Context) 
     if not adding:
         measuring = linking if context.is_live else [layout for layout in of_stays if layout.measures]
         adding = [layout for layout in measuring if layout.rule.adds_stays]
+    if context.is_of_another_source and not (context.is_live and context.relative):
+        # A live feed with no dates has no admission times to give.
+        adding = [layout for layout in adding if layout.has("admitted_at")]
 
     of_patients = [layout for layout in layouts if layout not in of_stays and layout.has(*DESCRIPTORS)]
     for layout in dict.fromkeys([*adding, *describing, *linking, *of_patients]):

@@ -49,6 +49,7 @@ class StatisticalFile:
         _, metadata = self._read(metadataonly=True)
         self._refuse_cut_transport_file()
         self.names: list[str] = metadata.column_names
+        self.labels = tuple(" ".join((label or "").split()) for label in metadata.column_labels)
         self._singles = [name for name, kind in metadata.readstat_variable_types.items() if kind == "float"]
         labelled = metadata.variable_value_labels
         worded = self._fully_labelled({name: labels for name, labels in labelled.items() if not is_measured(name)})

@@ -6,7 +6,7 @@ from wardgraph_etl.sources.table.cells import Database, first_cell, provenance, 
 from wardgraph_etl.sources.table.codes import race_sql, sex_sql
 from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.names import AGE_UNITS
-from wardgraph_etl.sources.table.rows import timed
+from wardgraph_etl.sources.table.rows import commonest_cells, timed
 from wardgraph_etl.staging import RELATIVE_ORIGIN, Staging
 
 _SIZES = ("height", "weight")
@@ -17,15 +17,15 @@ def ask_about_sizes(db: Database, layout: Layout, catalogue: Catalogue) -> None:
     for role in ("age", *_SIZES):
         if not layout.has(role):
             continue
-        unit = layout.unit(role)
+        given = _units_of(db, layout, role)
         if role == "age":
             units = ["years", "months", "weeks", "days"]
-            is_known = not unit or unit.lower() in AGE_UNITS
+            unknown = [unit for unit in given if unit.lower() not in AGE_UNITS]
         else:
             units = [catalogue[role].unit, *catalogue[role].conversions]
-            is_known = not unit or catalogue[role].conversion(unit) is not None
-        if not is_known:
-            text = f"{layout.sheet.name}: {unit!r} is not a unit of {role}. Use one of {', '.join(units)}."
+            unknown = [unit for unit in given if catalogue[role].conversion(unit) is None]
+        if unknown:
+            text = f"{layout.sheet.name}: {unknown[0]!r} is not a unit of {role}. Use one of {', '.join(units)}."
             layout.ask(text, layout.places(role))
             continue
 
@@ -47,11 +47,12 @@ def stage_stays(staging: Staging, layout: Layout, relative: bool, adds_stays: bo
     Unless it `adds_stays`, its rows count only for stays that another sheet or the graph has.
     """
     db = staging.db
+    unstated = RELATIVE_ORIGIN if relative and adds_stays else "NULL"
     is_known = "true" if adds_stays else "stay IN (SELECT stay FROM known_stays)"
     db.execute(f"""
         CREATE OR REPLACE TABLE described AS
-        SELECT stay, patient, coalesce(admitted_at, {RELATIVE_ORIGIN if relative else "NULL"}) AS admitted_at, born_at,
-            {_age(layout)} AS age, {", ".join(_size(layout, staging.catalogue, role) for role in _SIZES)},
+        SELECT stay, patient, coalesce(admitted_at, {unstated}) AS admitted_at, born_at,
+            {_age(layout)} AS age, {", ".join(_size(db, layout, staging.catalogue, role) for role in _SIZES)},
             nullif({sex_sql(db, layout)}, 'unknown') AS sex, {race_sql(db, layout)} AS race,
             {first_line(layout)} AS first_line,
             CASE WHEN left_out NOT NULL THEN left_out
@@ -107,7 +108,22 @@ def _age(layout: Layout) -> str:
     return rf"CASE WHEN regexp_full_match({cell}, '> ?89(\.0)?') THEN 90 ELSE {count} / MAP {{{per_year}}}[{unit}] END"
 
 
-def _size(layout: Layout, catalogue: Catalogue, role: str) -> str:
+def _own_unit(layout: Layout, role: str) -> str:
+    """Return SQL for the unit that a row gives for a role, apart from the one in its column's name."""
+    places = [layout.unit_columns[place] for place in layout.places(role) if place in layout.unit_columns]
+    return f"filled(c{places[0]})" if places else "NULL::TEXT"
+
+
+def _units_of(db: Database, layout: Layout, role: str) -> list[str]:
+    """Return every unit that a sheet states for a role."""
+    in_rows = commonest_cells(db, layout, _own_unit(layout, role), f"filled({layout.cell(role)}) NOT NULL")
+    return [*filter(None, [layout.unit(role)]), *in_rows]
+
+
+def _size(db: Database, layout: Layout, catalogue: Catalogue, role: str) -> str:
     feature = catalogue[role]
-    scale = feature.convert(1, layout.unit(role) or feature.unit)
-    return f"number({layout.cell(role)}) * {scale} AS {role}"
+    scales = [
+        f"WHEN {quoted(unit)} THEN {feature.convert(1, unit)}" for unit in [feature.unit, *_units_of(db, layout, role)]
+    ]
+    unit = f"coalesce({_own_unit(layout, role)}, {quoted(layout.unit(role) or feature.unit)})"
+    return f"number({layout.cell(role)}) * CASE {unit} {' '.join(scales)} END AS {role}"

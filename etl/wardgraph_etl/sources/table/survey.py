@@ -11,11 +11,13 @@ from wardgraph_etl.loss_causes import NO_STAY
 from wardgraph_etl.sources.table.care_units import find_unit_times
 from wardgraph_etl.sources.table.cell_units import tie_units_to_values
 from wardgraph_etl.sources.table.cells import Database, define_macros
+from wardgraph_etl.sources.table.checks.identity import ask_about_identity
 from wardgraph_etl.sources.table.checks.ids import ask_about_ids
 from wardgraph_etl.sources.table.checks.keys import settle_vague_ids, vague_id
 from wardgraph_etl.sources.table.checks.qualifiers import ask_about_qualifiers
 from wardgraph_etl.sources.table.checks.rivals import ask_about_rival_features, settle_rival_roles
 from wardgraph_etl.sources.table.checks.shape import ask_about_shape
+from wardgraph_etl.sources.table.checks.stay_facts import ask_about_stay_facts
 from wardgraph_etl.sources.table.checks.values import ask_about_values
 from wardgraph_etl.sources.table.codes import ask_about_codes
 from wardgraph_etl.sources.table.diagnoses import check_diagnoses
@@ -27,20 +29,24 @@ from wardgraph_etl.sources.table.numbers import define_number
 from wardgraph_etl.sources.table.readings import Reading, find_readings
 from wardgraph_etl.sources.table.rows import define_rows, id_cell, names_stays, read_cells, refuse_rounded_ids
 from wardgraph_etl.sources.table.stays import ask_about_sizes
-from wardgraph_etl.sources.table.stored import StoredStays
 from wardgraph_etl.staging import Staging
+from wardgraph_etl.stored_stays import StoredStays
 
 _EARLIER = pa.schema({"stay": pa.string(), "patient": pa.string(), "admitted_at": pa.int64(), "ended_at": pa.int64()})
 
 
 @dataclass(frozen=True)
 class Context:
-    """What holds for all the sheets of a load. The mapping's `key` is always set."""
+    """What holds for all the sheets of a load. The mapping's `key` is always set.
+
+    `is_of_another_source` says that the dataset came from MIMIC or the like, and the tables only add to it.
+    """
 
     mapping: Mapping
     names: FeatureNames
     relative: bool
     is_live: bool
+    is_of_another_source: bool
     stored_stays: StoredStays | None
 
     def is_of_patients(self, layout: Layout) -> bool:
@@ -67,6 +73,7 @@ def read_sheets(staging: Staging, layouts: list[Layout], context: Context) -> di
     readings = {layout: _read_sheet(staging, layout, layouts, context) for layout in layouts}
     _link_stays(db, layouts, context)
     ask_about_ids(db, layouts, context.mapping)
+    ask_about_identity(db, layouts, context.mapping, context.is_live)
     return readings
 
 
@@ -113,7 +120,8 @@ def _read_sheet(staging: Staging, layout: Layout, layouts: list[Layout], context
     # In a live feed, one test in a doubtful unit must not cost the others. Cleaning drops and counts it.
     if not (context.is_live and layout.is_long):
         ask_about_values(db, layout, readings, catalogue, staging.settled)
-    ask_about_qualifiers(db, layout, layouts, readings, catalogue)
+    ask_about_qualifiers(db, layout, readings, catalogue)
+    ask_about_stay_facts(db, layout, layouts, is_new_dataset=context.stored_stays is None and not context.is_live)
 
     with _faults_as_questions(db, layout, layouts):
         read_moments(db, layout, context.mapping.timezone, context.relative)

@@ -5,7 +5,6 @@ from itertools import combinations
 
 from wardgraph_etl.sources.table.cells import Database
 from wardgraph_etl.sources.table.checks.keys import vague_id
-from wardgraph_etl.sources.table.codes import sex_sql
 from wardgraph_etl.sources.table.layout import FACTS, IGNORE, Layout
 from wardgraph_etl.sources.table.mapping import Column, Mapping
 from wardgraph_etl.sources.table.names import header_is
@@ -13,21 +12,16 @@ from wardgraph_etl.sources.table.rows import names_stays, plain_id
 from wardgraph_etl.spelling import name_key
 
 _OF_ONE_STAY = ("admitted_at", "ended_at", "age", "weight", "care_unit", "diagnosis")
-# Fewer ids than this with two sexes are slips of the pen.
-_LEAST_SHARE_OF_REUSED_IDS = 0.05
 
 
 def ask_about_ids(db: Database, layouts: Sequence[Layout], mapping: Mapping) -> None:
-    """Ask wherever the ids, as they are read, would join two people or stays, or split one."""
+    """Ask about ids that are unread, or are not what their names say, or are spelled in two ways."""
     for layout in layouts:
         _ask_about_unread_ids(layout, layouts)
         _ask_about_row_numbers(db, layout)
-        _ask_about_reused_ids(db, layout)
-        _ask_about_readmissions(db, layout, mapping)
         if not names_stays(layout, mapping.key or "stay") and layout.has("patient") and layout.has(*FACTS):
             _ask_about_patient_facts(db, layout)
     _ask_about_levels(layouts)
-    _ask_about_shared_stays(db, layouts)
     if mapping.plain_ids is None:
         _ask_about_spellings(db, layouts)
 
@@ -59,33 +53,6 @@ def _ask_about_row_numbers(db: Database, layout: Layout) -> None:
         layout.offer(place, Column(role="stay"), Column(role="patient"), IGNORE)
 
 
-def _ask_about_reused_ids(db: Database, layout: Layout) -> None:
-    """Each hospital of a study may count its patients from 1, so that one id is several people's."""
-    role = "stay" if layout.places("stay") else "patient"
-    if not layout.is_guessed(role) or layout.rule.ids_within:
-        return
-    sites = [place for place in layout.unknown if header_is("a_site", layout.sheet.header[place])]
-    signs = {layout.sheet.header[place]: f"c{place}" for place in sites}
-    if layout.has("sex"):
-        signs[layout.header("sex")] = f"nullif({sex_sql(db, layout)}, 'unknown')"
-    for header, sign in signs.items():
-        [(share,)] = db.execute(f"""
-            SELECT avg(differs::INT) FROM (
-                SELECT min({sign}) < max({sign}) AS differs FROM {layout.table}
-                WHERE left_out IS NULL AND {role} NOT NULL GROUP BY stay, patient
-            )
-        """).fetchall()
-        if (share or 0) >= _LEAST_SHARE_OF_REUSED_IDS:
-            layout.ask(
-                f"{layout.sheet.name}: rows with one {layout.header(role)!r} differ in {header!r}, so they may be "
-                "different people's. If each hospital has its own ids, name its column in `ids_within`. "
-                f'If they are one {role}\'s, set {layout.header(role)!r} to "{role}".',
-                layout.places(role),
-                "ids_within",
-            )
-            return
-
-
 def _ask_about_levels(layouts: Sequence[Layout]) -> None:
     """A hospital admission and a stay in one of its units are numbered apart, though their numbers may overlap."""
     guessed = [layout for layout in layouts if layout.is_guessed("stay")]
@@ -102,26 +69,6 @@ def _ask_about_levels(layouts: Sequence[Layout]) -> None:
                 f"may number stays in a unit, while {first.header('stay')!r} of {first.sheet.name} numbers admissions",
                 "stay",
             )
-
-
-def _ask_about_readmissions(db: Database, layout: Layout, mapping: Mapping) -> None:
-    """Where a patient's id stands for the stay, two admission times show that it does not."""
-    is_by_patient = mapping.key == "patient" and not layout.has("stay")
-    if not layout.has("admitted_at") or not (is_by_patient or vague_id(layout) in layout.places("stay")):
-        return
-    found = db.execute(f"""
-        SELECT min(first_line) FROM (
-            SELECT stay, min(line) AS first_line FROM {layout.table} r
-            JOIN {layout.table}_moments m ON m.role = 'admitted_at' AND m.text = filled({layout.cell("admitted_at")})
-            WHERE left_out IS NULL GROUP BY stay HAVING count(DISTINCT instant) > 1
-        ) HAVING count(*) > 0
-    """).fetchall()
-    for (line,) in found:
-        layout.ask(
-            f"{layout.sheet.where(line)}: this id has several admission times, so it is not one stay's. Set the column "
-            'of stay ids to "stay". If there is none, set this one to "patient", and key = "admission" at the top.',
-            key="key",
-        )
 
 
 def _ask_about_patient_facts(db: Database, layout: Layout) -> None:
@@ -151,30 +98,6 @@ def _ask_about_patient_facts(db: Database, layout: Layout) -> None:
         )
         for place in places:
             layout.offer(place, layout.columns[place], IGNORE)
-
-
-def _ask_about_shared_stays(db: Database, layouts: Sequence[Layout]) -> None:
-    """Visit numbers that start from 1 for each patient would make one stay of many people."""
-    linking = [layout for layout in layouts if layout.has("stay") and layout.has("patient")]
-    if not linking:
-        return
-    pairs = " UNION ALL ".join(
-        f"SELECT stay, patient, {number} AS sheet, min(line) AS line FROM {layout.table} "
-        "WHERE left_out IS NULL AND stay NOT NULL AND patient NOT NULL GROUP BY ALL"
-        for number, layout in enumerate(linking)
-    )
-    found = db.execute(f"""
-        SELECT sheet, line FROM ({pairs})
-        QUALIFY patient <> first(patient) OVER (PARTITION BY stay ORDER BY sheet, line)
-        ORDER BY sheet, line LIMIT 1
-    """).fetchall()
-    for sheet, line in found:
-        layout = linking[sheet]
-        layout.ask(
-            f"{layout.sheet.where(line)}: this {layout.header('stay')!r} belongs to another patient in an earlier row. "
-            'If it numbers each patient\'s own visits, set key = "visit" at the top. Otherwise mend the row.',
-            key="key",
-        )
 
 
 def _ask_about_spellings(db: Database, layouts: Sequence[Layout]) -> None:

@@ -1,38 +1,83 @@
-"""Ask about each column that is not read, but may change what a row means."""
-
-import re
+"""Ask about each column that is not read, but may change what a measurement means."""
 
 from wardgraph_etl.catalogue import Catalogue
 from wardgraph_etl.sources.table.cells import Database, listed
-from wardgraph_etl.sources.table.codes import outcome_of, outcome_sql
 from wardgraph_etl.sources.table.layout import IGNORE, Layout
-from wardgraph_etl.sources.table.mapping import Column
 from wardgraph_etl.sources.table.moments import shows_dates
-from wardgraph_etl.sources.table.names import NO, STATISTICS, STATUSES, YES, header_is, specimen_kind
+from wardgraph_etl.sources.table.names import (
+    NO,
+    STATUSES,
+    VENOUS_FEATURES,
+    YES,
+    header_is,
+    is_no_measurement,
+    specimen_kind,
+)
 from wardgraph_etl.sources.table.readings import Reading, is_of_blood, rows_of
 from wardgraph_etl.sources.table.rows import commonest_cells
 from wardgraph_etl.spelling import name_key
 
 # A column with more different texts than this holds remarks, and not categories.
 _MOST_CATEGORIES = 200
+_MOST_KINDS = 20
+_LEAST_SHARE_TOLD_APART = 0.05
 _MOST_NAMED = 8
 
 
-def ask_about_qualifiers(
-    db: Database, layout: Layout, layouts: list[Layout], readings: list[Reading], catalogue: Catalogue
-) -> None:
-    """Look for another outcome, time, specimen, status or unit among a sheet's unknown columns."""
+def ask_about_qualifiers(db: Database, layout: Layout, readings: list[Reading], catalogue: Catalogue) -> None:
+    """Look for another time, specimen, status or unit among the unknown columns beside a sheet's measurements."""
     read = [reading for reading in readings if reading.feature and reading.sizes.values and not reading.reason]
+    if not read:
+        return
+    _ask_about_titles(layout, read)
     in_rules = {layout.place_of(name) for rows in layout.rule.rows for name in rows.where}
     for place in layout.unknown:
         is_ruled = place in in_rules
-        is_asked = bool(read) and (
-            _ask_about_time(layout, place)
+        is_judged = (
+            _ask_about_time(db, layout, place)
             or _ask_about_flag(db, layout, place, is_ruled)
             or _ask_about_words(db, layout, place, read, catalogue, is_ruled)
         )
-        if not is_asked and not is_ruled:
-            _ask_about_outcome(db, layout, layouts, place)
+        if not is_judged and not is_ruled:
+            _ask_about_what_tells_rows_apart(db, layout, place, read)
+
+
+def _is_misread(reading: Reading, specimen: str | None) -> bool:
+    """Say whether a reading would be wrong for values from that kind of specimen."""
+    if specimen == "venous":
+        return reading.feature in VENOUS_FEATURES and not reading.by_code
+    return specimen == "other" and is_of_blood(reading) and not reading.by_code
+
+
+def _ask_about_titles(layout: Layout, read: list[Reading]) -> None:
+    """The name of a file or sheet, or a line above its header, may be all that says that its tests are of urine."""
+    if layout.has("specimen"):
+        return
+    for title in (layout.sheet.name, *layout.sheet.titles):
+        if any(_is_misread(reading, specimen_kind(title)) for reading in read if not reading.stated.feature):
+            layout.ask(
+                f"{layout.sheet.name}: {title[:80]!r} suggests that some of its tests are not of arterial or ordinary "
+                'blood. Set specimen = "other" or "venous" for the table, or "blood" with any such columns ignored.',
+                key="specimen",
+            )
+            return
+
+
+def _ask_about_what_tells_rows_apart(db: Database, layout: Layout, place: int, read: list[Reading]) -> None:
+    """If rows give one stay different values for one time, a column in which they differ may say what each is."""
+    texts = [] if layout.holds_only_numbers(place) else commonest_cells(db, layout, f"c{place}")
+    if not 1 < len(texts) <= _MOST_KINDS:
+        return
+    differs = " OR ".join(f"min(c{one}) < max(c{one})" for one in sorted({reading.place for reading in read}))
+    [(share,)] = db.execute(f"""
+        SELECT avg(is_told_apart::INT) FROM (
+            SELECT (({differs}) AND min(c{place}) < max(c{place})) IS TRUE AS is_told_apart FROM {layout.table}
+            WHERE left_out IS NULL AND {rows_of(db, layout, read)}
+            GROUP BY stay, patient, {", ".join(map(layout.cell, ("time", "date", "feature", "code", "reported_at")))}
+        )
+    """).fetchall()
+    if (share or 0) >= _LEAST_SHARE_TOLD_APART:
+        _ask_for_a_rule(layout, place, texts)
 
 
 def _ask_for_a_rule(layout: Layout, place: int, texts: list[str]) -> None:
@@ -49,9 +94,18 @@ def _listed(texts: list[str]) -> str:
     return ", ".join(map(repr, texts[:_MOST_NAMED]))
 
 
-def _ask_about_time(layout: Layout, place: int) -> bool:
-    """Without its report time, a value would count before anyone knew it."""
+def _ask_about_time(db: Database, layout: Layout, place: int) -> bool:
+    """Without its report time a value would count before anyone knew it, and without its zone at another hour."""
     header = layout.sheet.header[place]
+    if header_is("a_time_zone", header) and not layout.rule.timezone:
+        if zones := commonest_cells(db, layout, f"c{place}"):
+            layout.ask(
+                f"{layout.sheet.name}: {header!r} holds {_listed(zones)}, but times are read in one zone for a table. "
+                "Set that table's `timezone`, or write each time with its offset.",
+                [place],
+                "timezone",
+            )
+        return True
     if not shows_dates(layout, [place]):
         return False
     if header_is("a_report_time", header) and not layout.has("reported_at"):
@@ -81,9 +135,7 @@ def _ask_about_words(
     """Ask about a column whose cells name other fluids, statuses or units, whatever it is called."""
     header = layout.sheet.header[place]
     is_a_status = layout.is_long and header_is("a_status", header) and not header_is("of_a_person", header)
-    head = " ".join(layout.head(place))
-    holds_only_numbers = bool(head) and not re.search(r"[^\W\d]", re.sub("NaN?", "", head))
-    if holds_only_numbers and not is_a_status:
+    if layout.holds_only_numbers(place) and not is_a_status:
         return False
 
     def texts_beside(readings: list[Reading]) -> list[str]:
@@ -93,18 +145,18 @@ def _ask_about_words(
     doubtful = [text for text in texts if text.lower() in STATUSES["withdrawn"]]
     if is_a_status and not is_ruled:
         doubtful = [text for text in texts if text.lower() not in STATUSES["standing"]]
-    if texts and not is_ruled and all(text.lower() in STATISTICS for text in texts):
-        doubtful = texts
+    if not doubtful and not is_ruled:
+        doubtful = [text for text in texts if is_no_measurement(text)]
     if doubtful:
         _ask_for_a_rule(layout, place, doubtful)
         return True
     if is_a_status or len(texts) > _MOST_CATEGORIES:
         return is_a_status
 
-    if not layout.has("specimen"):
-        of_blood = [reading for reading in read if is_of_blood(reading) and not reading.by_code]
-        if fluids := [text for text in texts_beside(of_blood) if specimen_kind(text) == "other"]:
-            layout.ask_if(place, f"holds {_listed(fluids)}, so some values may not be from blood", "specimen")
+    for kind in {specimen_kind(text) for text in texts} if not layout.has("specimen") else ():
+        misread = [reading for reading in read if _is_misread(reading, kind)]
+        if fluids := [text for text in texts_beside(misread) if specimen_kind(text) == kind]:
+            layout.ask_if(place, f"holds {_listed(fluids)}, which may say what a test was made on", "specimen")
             return True
 
     if layout.is_long and not layout.has("unit"):
@@ -114,46 +166,3 @@ def _ask_about_words(
             layout.ask_if(place, f"holds {_listed(units)}, which may be the values' units", "unit")
             return True
     return False
-
-
-def _ask_about_outcome(db: Database, layout: Layout, layouts: list[Layout], place: int) -> None:
-    """Ask about a column that looks like an outcome, unless it agrees with the one that is read."""
-    header = layout.sheet.header[place]
-    with_outcomes = [other for other in layouts if other.has("outcome")]
-    if any(not other.is_guessed("outcome") for other in with_outcomes):
-        return
-    is_of_the_stay = any(header_is("about_the_stay", other.header("outcome")) for other in with_outcomes)
-    is_named_so = header_is("an_outcome", header) and not header_is("not_an_outcome", header)
-
-    if header_is("follow_up", header) and layout.has("outcome") and not is_of_the_stay:
-        doubt = f"{header!r} suggests that {layout.header('outcome')!r} may count deaths after the stay"
-    elif not is_named_so or not commonest_cells(db, layout, f"c{place}", most=1):
-        return
-    elif shows_dates(layout, [place]):
-        if not any(other.has("died_at") for other in layouts) and not is_of_the_stay:
-            layout.ask_if(place, "may be the date of death", "died_at")
-        return
-    elif not with_outcomes:
-        if not layout.has("died_at") or _disagrees(db, layout, place, f"filled({layout.cell('died_at')}) NOT NULL"):
-            layout.ask_if(place, "may say how the stay ended", "outcome")
-        return
-    elif layout.has("outcome") and _disagrees(db, layout, place, f"{outcome_sql(db, layout)} = 'death'"):
-        doubt = f"{layout.header('outcome')!r} and {header!r} disagree on who died"
-    else:
-        return
-
-    places = [*layout.places("outcome"), place]
-    layout.ask(
-        f'{layout.sheet.name}: {doubt}. Set the column that means death in this stay to "outcome", '
-        'or else set both to "ignore".',
-        places,
-    )
-    for one in places:
-        layout.offer(one, Column(role="outcome"), IGNORE)
-
-
-def _disagrees(db: Database, layout: Layout, place: int, died: str) -> bool:
-    """Say whether a column differs on who died from `died`, which is SQL for what is read."""
-    other = outcome_of(db, f"c{place}", layout.sheet.header[place], {})
-    differs = f"(({died}) IS TRUE) <> (({other} = 'death') IS TRUE)"
-    return bool(commonest_cells(db, layout, f"c{place}", f"({differs})", most=1))

@@ -34,7 +34,10 @@ def settle_rival_roles(db: Database, layout: Layout) -> None:
         rivals = layout.places(role)
         if len(rivals) > 1:
             text = f'{layout.sheet.name}: {layout.named(rivals)} could each be "{role}".'
-            layout.ask(f"{text} {_advice(layout, rivals, 'Set one of them to that.')}", rivals)
+            advice = "Set one of them to that." + " If they are parts of one time, join them in the file." * (
+                role == "time"
+            )
+            layout.ask(f"{text} {_advice(layout, rivals, advice)}", rivals)
             for place in rivals:
                 layout.offer(place, Column(role=role), IGNORE)
 

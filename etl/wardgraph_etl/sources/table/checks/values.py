@@ -8,7 +8,7 @@ from wardgraph_etl.sources.table.layout import IGNORE, Choice, Layout
 from wardgraph_etl.sources.table.mapping import Column
 from wardgraph_etl.sources.table.names import DIFFERENTIALS, SENTINELS
 from wardgraph_etl.sources.table.readings import Kind, Reading, Sizes, rows_like, rows_of
-from wardgraph_etl.spelling import name_key
+from wardgraph_etl.spelling import name_key, unit_key
 from wardgraph_etl.unit_doubts import ENOUGH_VALUES, SEVERAL_STAYS, Sample, find_unit_doubts, is_nearby
 
 # No ward's median lies this many times beyond the typical range.
@@ -29,6 +29,7 @@ def ask_about_values(
     asked = _ask_about_differentials(layout, read, catalogue)
 
     unitless = [reading for reading in read if not reading.unit and reading not in asked]
+    is_in_si_units = any(_is_molar(one.unit) and not _is_molar(catalogue[str(one.feature)].unit) for one in read)
     samples = [_sample(reading, catalogue) for reading in unitless]
     for reading, sample, doubt in zip(unitless, samples, find_unit_doubts(samples, settled), strict=True):
         feature = sample.feature
@@ -37,6 +38,8 @@ def ask_about_values(
             text = f"{reading.name!r} states no unit, and its median of {sample.median:.4g} fits {' or '.join(units)}"
             _ask_for_a_unit(layout, reading, text, units, doubt.proposal)
         elif feature.id not in settled:
+            if is_in_si_units:
+                _ask_about_si_units(layout, reading, sample)
             _ask_about_mixed_units(db, layout, reading, sample)
             if not reading.stated.feature:
                 _ask_if_it_is_something_else(db, layout, reading, sample)
@@ -57,9 +60,11 @@ def _sizes(db: Database, layout: Layout) -> list[Reading]:
     readings = []
     for role in ("height", "weight"):
         for place in layout.places(role):
+            has_no_unit = f"c{layout.unit_columns[place]} IS NULL" if place in layout.unit_columns else "true"
             [(median, stays)] = db.execute(f"""
                 SELECT median(size), count(*) FROM (
-                    SELECT DISTINCT stay, patient, number(c{place}) AS size FROM {layout.table} WHERE left_out IS NULL
+                    SELECT DISTINCT stay, patient, number(c{place}) AS size FROM {layout.table}
+                    WHERE left_out IS NULL AND {has_no_unit}
                 ) WHERE size > 0 AND size NOT IN {tuple(SENTINELS)}
             """).fetchall()
             column = layout.columns[place]
@@ -102,6 +107,20 @@ def _ask_about_differentials(layout: Layout, readings: list[Reading], catalogue:
         )
         _ask(layout, reading, text, Choice(answers))
     return [reading for reading, _ in bare]
+
+
+def _is_molar(unit: str | None) -> bool:
+    return unit_key(unit or "") in ("mmol/l", "umol/l")
+
+
+def _ask_about_si_units(layout: Layout, reading: Reading, sample: Sample) -> None:
+    """Beside a creatinine in umol/L, a haemoglobin of 8 may as well be in mmol/L as in g/dL."""
+    feature = sample.feature
+    units = [unit for unit in feature.conversions if _is_molar(unit) and unit not in feature.rare]
+    fitting = [unit for unit in units if feature.is_typical(feature.convert(sample.median, unit))]
+    if fitting and not _is_molar(feature.unit):
+        text = f"{reading.name!r} states no unit, others are in SI units, and it fits {feature.unit} or {fitting[0]}"
+        _ask_for_a_unit(layout, reading, text, [feature.unit, *fitting], None)
 
 
 def _ask_about_mixed_units(db: Database, layout: Layout, reading: Reading, sample: Sample) -> None:
@@ -179,7 +198,9 @@ def _ask_about_sentinels(db: Database, layout: Layout, readings: list[Reading], 
     for reading in readings:
         feature = catalogue[str(reading.feature)]
         low, high = feature.possible
-        if any(low <= number <= high and not feature.is_typical(number) for number in SENTINELS if abs(number) > 10):
+        if reading.stated.blanks is None and any(
+            low <= number <= high and not feature.is_typical(number) for number in SENTINELS if abs(number) > 10
+        ):
             at_risk.setdefault(reading.place, []).append(reading)
 
     texts = tuple(f"{number}{zeros}" for number in SENTINELS if abs(number) > 10 for zeros in ("", ".0"))

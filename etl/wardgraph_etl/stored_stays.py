@@ -1,4 +1,4 @@
-"""The stays that a dataset already has, to which a table's rows may refer."""
+"""The stays that a dataset already has, to which a load's rows may refer."""
 
 from collections.abc import Callable
 
