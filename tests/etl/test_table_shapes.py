@@ -254,6 +254,9 @@ def test_syntheas_omop_tables_load_with_no_mapping(graph, real_data):
     stored = account.features.set_index("feature")["values"]
     given = pd.read_csv("MEASUREMENT.csv").merge(pd.read_csv("VISIT_OCCURRENCE.csv"), on="visit_occurrence_id")
     given = given[given["measurement_date"] <= given["visit_end_date"]]
+    given = given.drop_duplicates(
+        ["visit_occurrence_id", "measurement_date", "measurement_source_value", "value_as_number"]
+    )
     counts = given["measurement_source_value"].value_counts()
     assert (account.patients, account.stays) == (28, 1791)
     assert stored["heart_rate"] == counts["8867-4"]

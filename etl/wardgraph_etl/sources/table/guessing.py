@@ -86,7 +86,7 @@ def _read_names(layout: Layout, names: FeatureNames) -> None:
             column = Column(role=found.what) if found else Column()
             column = IGNORE if column.role in taken else column
         elif found and not column.role and not column.feature:
-            column = Column(role=found.what, unit=column.unit)
+            column = column.model_copy(update={"role": found.what})
 
         if column.role:
             unit_in_name = found.unit if found and found.unit else name_and_unit(name)[1]

@@ -152,7 +152,8 @@ def _ask_about_admissions(db: Database, layouts: Sequence[Layout], mapping: Mapp
         )
         layout.ask(
             f"{layout.sheet.where(line)}: this id has several admission times, "
-            f"the first {_where(layouts, first_sheet)}, so it is not one stay's. {readmitted if is_strict else ''}{_SEPARATE_IDS} "
+            f"the first {_where(layouts, first_sheet)}, so it is not one stay's. "
+            f"{readmitted if is_strict else ''}{_SEPARATE_IDS} "
             f'If it is one stay, set {layout.header("admitted_at")!r} to "ignore".',
             key="key" if is_strict else "id_prefix",
         )
