@@ -56,6 +56,7 @@ def values(rows):
         ("stay,hours,glucose\n1,0,5.5\n2,0,6.8\n3,0,90\n4,0,99\n5,0,120\n", "fits mmol/L in 2 stays"),
         ("site,patient,age\nLeeds,1,50\nYork,1,50\n", "differ in 'site'"),
         ("stay,hours,sex,K\n1,0,F,4\n1,1,M,5\n", "differ in 'sex'"),
+        ("mrn,age\n1,70\n1,45\n", "differ in 'age'"),
         ("id,Fall,hours,K\n1,9,0,4\n2,9,1,5\n", "may only number them"),
         ("stay,hours,kind,pulse\n1,0,min,44\n1,0,max,130\n", "'kind' holds 'min', 'max'"),
         ("stay,hours,hr,hr\n1,0,80,120\n", "different names"),

@@ -72,6 +72,15 @@ def test_an_outcome_is_checked_against_the_date_of_death_and_the_stay_ends_eithe
     assert outcomes(rows) == [("1", outcome, at(OUT))]
 
 
+def test_the_dates_and_numbers_that_databases_write_for_none_are_blanks():
+    rows = stage(
+        save(f"stay,admitted,discharged_at,dod\n----,----,----,---\n1,{IN},{OUT},1900-01-01\n2,{IN},9999-12-31,\n")
+    )
+    assert outcomes(rows) == [("1", "discharge", at(OUT))]
+    rows = stage(save("stay,hours,test,ord_num_value,ord_value\n1,0,K,9999999,>9\n1,1,K,9999999,clotted\n"))
+    assert rows("measurements", "value reason") == [(9, None), (None, "not a number")]
+
+
 def test_a_flag_on_the_last_row_is_a_death_and_one_that_is_taken_back_is_in_doubt():
     rows = stage(save("stay,hours,hr,died\n1,1,90,0\n1,2,150,1\n2,1,80,1\n2,2,85,0\n"))
     assert kept(rows, "outcomes", "stay outcome") == [("1", "death"), ("2", "death"), ("2", "discharge")]

@@ -128,14 +128,14 @@ def _read_vague_names(layout: Layout, names: FeatureNames) -> None:
 def _read_units_row(layout: Layout) -> None:
     """A first row with no id and no number holds the columns' units."""
     first_row = layout.sheet.head[0] if layout.sheet.head else []
-    cells = dict(enumerate(cell.strip().strip("()[]") for cell in first_row))
+    cells = dict(enumerate(cell.strip().strip("()[]-") for cell in first_row))
     ids = [cells.get(place, "") for place in layout.places("stay") + layout.places("patient")]
     has_numbers = any(re.fullmatch(r"[-+<>\d\s.,:/]*\d", cell) for cell in cells.values())
-    layout.units_row = bool(cells and ids) and not has_numbers and set(ids) <= {"", "-"}
+    layout.units_row = bool(cells and ids) and not has_numbers and not any(ids)
     if not layout.units_row:
         return
     for place, column in layout.columns.items():
-        if not column.unit and cells.get(place, "") not in ("", "-"):
+        if not column.unit and cells.get(place):
             layout.columns[place] = column.model_copy(update={"unit": cells[place]})
 
 

@@ -41,6 +41,7 @@ HEADER_NAMES = set(ROLE_NAMES) - {
 TIME_UNITS: dict[str, float] = {name: unit["ms"] for unit in _WORDS["time_units"] for name in unit["names"]}
 AGE_UNITS: dict[str, float] = {name: unit["per_year"] for unit in _WORDS["age_units"] for name in unit["names"]}
 STATISTICS: list[str] = _WORDS["statistics"]
+NO_DATES: list[str] = _WORDS["no_dates"]
 SENTINELS: list[float] = _WORDS["sentinels"]
 YES: list[str] = _WORDS["flags"]["yes"]
 NO: list[str] = _WORDS["flags"]["no"]

@@ -5,6 +5,7 @@ from wardgraph_etl.sources.table.cells import Database, copy_cells, file_number,
 from wardgraph_etl.sources.table.layout import Layout
 from wardgraph_etl.sources.table.mapping import Key, Mapping, Rows
 from wardgraph_etl.sources.table.moments import time_cell
+from wardgraph_etl.sources.table.names import NO_DATES
 from wardgraph_etl.staging import BY_THE_MAPPING, RELATIVE_ORIGIN
 
 _TOTALS = ("total", "totals", "grand total", "sum", "mean", "average")
@@ -50,12 +51,18 @@ def _clear_blanks(db: Database, layout: Layout) -> None:
 
     for place, blanks, rows in cleared:
         if blanks:
-            where = f"WHERE list_contains({listed(words(db, blanks))}, word(c{place})) AND c{place} NOT NULL AND {rows}"
-            db.execute(f"""
-                INSERT INTO notes
-                SELECT 'cells', 'a blank, as the mapping says', {provenance(layout.sheet)} FROM {layout.cells} {where};
-                UPDATE {layout.cells} SET c{place} = NULL {where}
-            """)
+            is_blank = f"list_contains({listed(words(db, blanks))}, word(c{place})) AND c{place} NOT NULL AND {rows}"
+            _clear(db, layout, place, is_blank, "a blank, as the mapping says")
+    for place in layout.places("ended_at") + layout.places("died_at") + layout.places("unit_left_at"):
+        is_no_date = f"list_contains({listed(NO_DATES)}, left(c{place}, 10))"
+        _clear(db, layout, place, is_no_date, "a date such as 9999-12-31, taken as a blank")
+
+
+def _clear(db: Database, layout: Layout, place: int, condition: str, note: str) -> None:
+    db.execute(f"""
+        INSERT INTO notes SELECT 'cells', '{note}', {provenance(layout.sheet)} FROM {layout.cells} WHERE {condition};
+        UPDATE {layout.cells} SET c{place} = NULL WHERE {condition}
+    """)
 
 
 def id_cell(cell: str, mapping: Mapping) -> str:

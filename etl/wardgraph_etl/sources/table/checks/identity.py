@@ -13,6 +13,7 @@ from wardgraph_etl.sources.table.names import header_is
 
 # Fewer ids than this with two sexes are slips of the pen.
 _LEAST_SHARE_OF_REUSED_IDS = 0.05
+_SAME_AGE = 5
 # Two tables may date one admission a little apart, as when one has only its day, or its arrival in the unit.
 _SAME_ADMISSION = 2 * DAY
 # No one in hospital goes unmeasured for this long, and no two records of one admission lie so far apart.
@@ -35,7 +36,8 @@ def ask_about_identity(db: Database, layouts: Sequence[Layout], mapping: Mapping
     for layout in layouts:
         _ask_about_sites(db, layout)
         _ask_about_gaps(db, layout, layouts, mapping)
-    _ask_about_sexes(db, layouts)
+    for role in ("sex", "age"):
+        _ask_about_descriptions(db, layouts, role)
     _ask_about_admissions(db, layouts, mapping, stored)
     _ask_about_patients(db, layouts, stored)
 
@@ -74,23 +76,25 @@ def _ask_about_sites(db: Database, layout: Layout) -> None:
                 _ask_about_reuse(layout, layout.sheet.header[place])
 
 
-def _ask_about_sexes(db: Database, layouts: Sequence[Layout]) -> None:
-    """Many ids with two sexes are each two people's, in one sheet or in several."""
-    sexed = [layout for layout in layouts if layout.has("sex") and layout.is_guessed(_id_role(layout))]
-    if not sexed:
+def _ask_about_descriptions(db: Database, layouts: Sequence[Layout], role: str) -> None:
+    """Many ids with two sexes, or with ages that are years apart, are each two people's, in one sheet or in several."""
+    describing = [layout for layout in layouts if layout.has(role) and layout.is_guessed(_id_role(layout))]
+    if not describing:
         return
-    sexes = " UNION ".join(
-        f"SELECT stay, nullif({sex_sql(db, layout)}, 'unknown') AS sex, {number} AS sheet "
-        f"FROM {layout.facts} WHERE left_out IS NULL AND stay NOT NULL"
-        for number, layout in enumerate(sexed)
-    )
+    rows = []
+    for number, layout in enumerate(describing):
+        age = f"try_cast({layout.cell('age')} AS DOUBLE)"
+        said = age if role == "age" else f"nullif({sex_sql(db, layout)}, 'unknown')"
+        rows.append(f"SELECT stay, {said} AS said, {number} AS sheet FROM {layout.facts} WHERE left_out IS NULL")
+    differs = f"max(said) - min(said) > {_SAME_AGE}" if role == "age" else "min(said) < max(said)"
     [(share, sheet)] = db.execute(f"""
         SELECT avg(differs::INT), max(sheet) FILTER (differs) FROM (
-            SELECT min(sex) < max(sex) AS differs, max(sheet) AS sheet FROM ({sexes}) GROUP BY stay
+            SELECT {differs} AS differs, max(sheet) AS sheet FROM ({" UNION ALL ".join(rows)})
+            WHERE stay NOT NULL GROUP BY stay
         )
     """).fetchall()
     if (share or 0) >= _LEAST_SHARE_OF_REUSED_IDS:
-        _ask_about_reuse(sexed[sheet], sexed[sheet].header("sex"))
+        _ask_about_reuse(describing[sheet], describing[sheet].header(role))
 
 
 def _instants(layout: Layout, role: str) -> str:

@@ -68,7 +68,8 @@ def _merged(db: Database, layout: Layout, role: str, first: int, second: int) ->
     if role == "value":
         # One column often holds a result as it was written, and the other its number.
         if always(f"({_number(one)} <> {_number(other)}) IS NOT TRUE"):
-            return f"if({_number(one)} IS NULL AND {_number(other)} NOT NULL, {other}, coalesce({one}, {other}))"
+            is_better = f"{_number(one)} IS NULL AND ({_number(other)} NOT NULL OR word({one}) IN ('', '9999999'))"
+            return f"if({is_better}, {other}, {one})"
         return None
     if never_both() and not is_empty(one) and not is_empty(other):
         return None
@@ -86,7 +87,8 @@ def _merged(db: Database, layout: Layout, role: str, first: int, second: int) ->
 
 
 def _number(cell: str) -> str:
-    return f"try_cast(replace({without_sign(cell)}, ',', '.') AS DOUBLE)"
+    """Epic writes 9999999 as the number of a result that is text."""
+    return f"nullif(try_cast(replace({without_sign(cell)}, ',', '.') AS DOUBLE), 9999999)"
 
 
 def ask_about_rival_features(db: Database, layout: Layout, readings: list[Reading], catalogue: Catalogue) -> None:
