@@ -20,7 +20,7 @@ def test_point_estimates_equal_independent_ones():
         "auroc": metrics.roc_auc_score(LABELS, RISKS),
         "auprc": metrics.average_precision_score(LABELS, RISKS),
         "brier": metrics.brier_score_loss(LABELS, RISKS),
-        "calibration_slope": LogisticRegression(C=1e9, tol=1e-9).fit(logit(RISKS)[:, None], LABELS).coef_[0, 0],
+        "calibration_slope": LogisticRegression(alpha=1e-9, tol=1e-9).fit(logit(RISKS)[:, None], LABELS).coef_[0, 0],
         "calibration_intercept": brentq(lambda shift: (expit(logit(RISKS) + shift) - LABELS).sum(), -5, 5),
     } | {
         name: getattr(metrics, f"{name}_score")(LABELS, CALLED[:, 0])
@@ -34,7 +34,7 @@ def test_point_estimates_equal_independent_ones():
 def test_intervals_match_a_plain_bootstrap():
     figures = Bootstrap(np.arange(600)).measure(LABELS, RISKS)
     draws = np.random.default_rng(1).integers(600, size=(300, 600))
-    slopes = [LogisticRegression(C=1e9).fit(logit(RISKS[d])[:, None], LABELS[d]).coef_[0, 0] for d in draws]
+    slopes = [LogisticRegression(alpha=1e-9).fit(logit(RISKS[d])[:, None], LABELS[d]).coef_[0, 0] for d in draws]
     aurocs = [metrics.roc_auc_score(LABELS[d], RISKS[d]) for d in draws]
     assert interval(figures["auroc"]) == pytest.approx(np.quantile(aurocs, [0.025, 0.975]), abs=0.012)
     assert interval(figures["calibration_slope"]) == pytest.approx(np.quantile(slopes, [0.025, 0.975]), abs=0.05)

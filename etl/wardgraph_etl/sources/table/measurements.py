@@ -31,8 +31,9 @@ def stage_measurements(db: Database, layout: Layout, readings: list[Reading], re
         SELECT *, greatest(time + {width}, reported_at + if(reported_at_is_date, {DAY}, 0)) AS known_at
         FROM {timed(layout, layout.table, relative, "time", "reported_at")}
     """)
-    if not layout.rule.bin:
-        _note(db, layout, "a row dated only to the day, known at its end", "time_is_date")
+    has_bare_dates = db.execute(f"FROM {layout.table}_moments WHERE role = 'time' AND date_only LIMIT 1").fetchall()
+    if has_bare_dates and not layout.rule.bin:
+        _note(db, layout, "timed_rows", "a row dated only to the day, known at its end", "time_is_date")
     for place in layout.measures:
         own = [reading for reading in readings if reading.place == place]
         if own and (place not in layout.unknown or holds_numbers(own)):
@@ -65,7 +66,7 @@ def _stage_column(db: Database, layout: Layout, place: int, readings: list[Readi
         WHERE ({is_long} OR filled({cell}) NOT NULL) AND (coalesce(part, 1) = 1 OR {value} NOT NULL)
     """)
     db.unregister("meanings")
-    _note(db, layout, BOUND_NOTE, f"{is_bound(cell)} AND number({cell}) NOT NULL")
+    _note(db, layout, layout.table, BOUND_NOTE, f"{is_bound(cell)} AND number({cell}) NOT NULL")
 
 
 def _meanings(reading: Reading) -> list[dict[str, object]]:
@@ -79,8 +80,8 @@ def _meanings(reading: Reading) -> list[dict[str, object]]:
     return [row | {"own_item": reading.feature or reading.name or None}]
 
 
-def _note(db: Database, layout: Layout, note: str, condition: str) -> None:
+def _note(db: Database, layout: Layout, rows: str, note: str, condition: str) -> None:
     db.execute(f"""
         INSERT INTO notes SELECT 'measurements', '{note}', {provenance(layout.sheet)}
-        FROM timed_rows WHERE left_out IS NULL AND {condition}
+        FROM {rows} WHERE left_out IS NULL AND {condition}
     """)

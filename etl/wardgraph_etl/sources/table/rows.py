@@ -128,7 +128,7 @@ def refuse_rounded_ids(db: Database, layout: Layout) -> None:
     """An id like 1.23457E+11 has lost digits, so several patients may share it."""
     for role in ("stay", "patient"):
         cell = f"whole({layout.cell(role)})"
-        rounded = rf"regexp_full_match({cell}, '\d(\.\d+)?[eE]\+\d+') AND left_out IS NULL"
+        rounded = rf"contains({layout.cell(role)}, '+') AND regexp_full_match({cell}, '\d(\.\d+)?[eE]\+\d+') AND left_out IS NULL"
         if layout.places(role) and (found := first_cell(db, layout.table, cell, rounded)):
             [(line, text)] = found
             raise InputError(

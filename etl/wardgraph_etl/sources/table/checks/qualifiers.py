@@ -20,6 +20,8 @@ from wardgraph_etl.spelling import name_key
 # A column with more different texts than this holds remarks, and not categories.
 _MOST_CATEGORIES = 200
 _MOST_KINDS = 20
+# A column that tells rows apart does so all through its table.
+_ROWS_TO_COMPARE = 200_000
 _LEAST_SHARE_TOLD_APART = 0.05
 _MOST_NAMED = 8
 
@@ -71,7 +73,8 @@ def _ask_about_what_tells_rows_apart(db: Database, layout: Layout, place: int, r
     differs = " OR ".join(f"min(c{one}) < max(c{one})" for one in sorted({reading.place for reading in read}))
     [(share,)] = db.execute(f"""
         SELECT avg(is_told_apart::INT) FROM (
-            SELECT (({differs}) AND min(c{place}) < max(c{place})) IS TRUE AS is_told_apart FROM {layout.table}
+            SELECT (({differs}) AND min(c{place}) < max(c{place})) IS TRUE AS is_told_apart
+            FROM (FROM {layout.table} LIMIT {_ROWS_TO_COMPARE})
             WHERE left_out IS NULL AND {rows_of(db, layout, read)}
             GROUP BY stay, patient, {", ".join(map(layout.cell, ("time", "date", "feature", "code", "reported_at")))}
         )
