@@ -34,10 +34,15 @@ def stage_measurements(db: Database, layout: Layout, readings: list[Reading], re
     has_bare_dates = db.execute(f"FROM {layout.table}_moments WHERE role = 'time' AND date_only LIMIT 1").fetchall()
     if has_bare_dates and not layout.rule.bin:
         _note(db, layout, "timed_rows", "a row dated only to the day, known at its end", "time_is_date")
+    staged = []
     for place in layout.measures:
         own = [reading for reading in readings if reading.place == place]
         if own and (place not in layout.unknown or holds_numbers(own)):
             _stage_column(db, layout, place, own)
+            staged.append(f"c{place}")
+    if staged:
+        cells = f"(UNPIVOT (SELECT line, left_out, {', '.join(staged)} FROM {layout.table}) ON {', '.join(staged)})"
+        _note(db, layout, cells, BOUND_NOTE, f"{is_bound('value')} AND number(value) NOT NULL")
     db.execute(f"DROP {kind} timed_rows")
 
 
@@ -66,7 +71,6 @@ def _stage_column(db: Database, layout: Layout, place: int, readings: list[Readi
         WHERE ({is_long} OR filled({cell}) NOT NULL) AND (coalesce(part, 1) = 1 OR {value} NOT NULL)
     """)
     db.unregister("meanings")
-    _note(db, layout, layout.table, BOUND_NOTE, f"{is_bound(cell)} AND number({cell}) NOT NULL")
 
 
 def _meanings(reading: Reading) -> list[dict[str, object]]:

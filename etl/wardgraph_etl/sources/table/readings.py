@@ -266,9 +266,9 @@ def rows_of(db: Database, layout: Layout, readings: list[Reading]) -> str:
     conditions = []
     for place in sorted({reading.place for reading in readings}):
         condition = f"c{place} NOT NULL"
-        for part in sorted({"name", "code"}.intersection(kind_sql(db, layout, place))):
+        fields = kind_sql(db, layout, place) if layout.columns[place].role == "value" else {}
+        for part in sorted({"name", "code"}.intersection(fields)):
             texts = {getattr(reading.kind, part) or "" for reading in readings if reading.place == place}
-            cell = kind_sql(db, layout, place)[part]
-            condition += f" AND coalesce({cell}, '') IN ({', '.join(map(quoted, sorted(texts)))})"
+            condition += f" AND coalesce({fields[part]}, '') IN ({', '.join(map(quoted, sorted(texts)))})"
         conditions.append(f"({condition})")
     return f"({' OR '.join(conditions) or 'false'})"

@@ -84,7 +84,7 @@ def names_stays(layout: Layout, key: Key) -> bool:
 
 
 def define_rows(db: Database, layout: Layout, mapping: Mapping, has_moments: bool = False) -> None:
-    """Create the layout's view: its cells, with `stay`, `patient` and the reason why a row is `left_out`.
+    """Create the layout's table: its cells, with `stay`, `patient` and the reason why a row is `left_out`.
 
     A stay that is known by its admission time has its id only once the sheet `has_moments`.
     """
@@ -119,7 +119,7 @@ def define_rows(db: Database, layout: Layout, mapping: Mapping, has_moments: boo
         reasons.append(f"WHEN rtrim(lower({owner}), ':') IN {_TOTALS} THEN 'a row of totals'")
     left_out = f"CASE {' '.join(reasons)} END" if reasons else "NULL::TEXT"
     db.execute(f"""
-        CREATE OR REPLACE VIEW {layout.table} AS
+        CREATE OR REPLACE TABLE {layout.table} AS
         SELECT {layout.cells}.*, {stay} AS stay, {patient} AS patient, {left_out} AS left_out FROM {source}
     """)
 
@@ -128,7 +128,8 @@ def refuse_rounded_ids(db: Database, layout: Layout) -> None:
     """An id like 1.23457E+11 has lost digits, so several patients may share it."""
     for role in ("stay", "patient"):
         cell = f"whole({layout.cell(role)})"
-        rounded = rf"contains({layout.cell(role)}, '+') AND regexp_full_match({cell}, '\d(\.\d+)?[eE]\+\d+') AND left_out IS NULL"
+        has_exponent = rf"regexp_full_match({cell}, '\d(\.\d+)?[eE]\+\d+')"
+        rounded = f"contains({layout.cell(role)}, '+') AND {has_exponent} AND left_out IS NULL"
         if layout.places(role) and (found := first_cell(db, layout.table, cell, rounded)):
             [(line, text)] = found
             raise InputError(

@@ -97,8 +97,8 @@ def _stage(load: _Load, staging: Staging) -> None:
     for layout in layouts:
         _stage_events(staging, layout, readings[layout], context.relative)
         _note_unread_columns(staging, layout, readings[layout])
-        db.execute(f"DROP VIEW {layout.facts}; DROP VIEW {layout.table}")
-        db.execute(f"DROP TABLE {layout.cells}; DROP TABLE {layout.table}_moments")
+        db.execute(f"DROP VIEW {layout.facts}; DROP TABLE {layout.table}")
+        db.execute(f"DROP TABLE {layout.table}_moments")
     stage_ages(staging)
     _excuse_spare_rows(staging, layouts)
     db.execute("DROP VIEW admissions; DROP VIEW known_stays; DROP TABLE earlier; DROP TABLE owners; DROP TABLE births")

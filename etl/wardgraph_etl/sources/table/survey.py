@@ -125,7 +125,9 @@ def _read_sheet(staging: Staging, layout: Layout, layouts: list[Layout], context
 
     with _faults_as_questions(db, layout, layouts):
         read_moments(db, layout, context.mapping.timezone, context.relative)
-    define_rows(db, layout, context.mapping, has_moments=True)
+    if context.mapping.key == "admission":
+        define_rows(db, layout, context.mapping, has_moments=True)
+    db.execute(f"DROP TABLE {layout.cells}")
     return readings
 
 
