@@ -102,14 +102,20 @@ def graph(empty, small_hpo):
 
 
 @pytest.fixture(scope="module")
-def ward(connection, small_hpo):
-    """A simulated dataset `ward` and a rolling model `m`, shared by one module. Do not mix with `graph`."""
+def untrained(connection, small_hpo):
+    """A simulated dataset `ward` and the ontology's vectors, shared by one module. Do not mix with `graph`."""
     wipe(connection)
     wardgraph.load_hpo(connection, small_hpo)
     wardgraph.load_simulated(connection, "ward", stays=200, seed=1)
     wardgraph.embed_transe(connection)
-    wardgraph.train(connection, "kgdal", "ward", "m", test=0.25, settings={"epochs": 2, "members": 1})
     return connection
+
+
+@pytest.fixture(scope="module")
+def ward(untrained):
+    """The same, with a rolling model `m`."""
+    wardgraph.train(untrained, "kgdal", "ward", "m", test=0.25, settings={"epochs": 2, "members": 1})
+    return untrained
 
 
 @pytest.fixture(scope="session")

@@ -9,8 +9,8 @@ import wardgraph
 from tests.support import command, command_json, rows
 
 
-def test_physionet_from_files_to_risk_nodes(empty, real_data):
-    command_json("load", "hpo")
+def test_physionet_from_files_to_risk_nodes(empty, small_hpo, real_data):
+    command_json("load", "hpo", small_hpo)
     for name, read, deaths in (("a", 1_757_980, 554), ("b", 1_762_535, 568)):
         account = command_json("load", "physionet2012", real_data / f"physionet2012/set-{name}.zip", "--dataset", name)
         assert (account["stays"], account["deaths"]) == (4000, deaths)

@@ -1,4 +1,4 @@
-"""The tutorials as written, shortened: a small HPO, one epoch of one member, and under two days of replay."""
+"""The tutorials as written, shortened: a small HPO, one epoch of one member, and one day of replay."""
 
 import os
 
@@ -11,7 +11,7 @@ wardgraph() {
     case "$1 $2" in
         "load hpo") set -- "$@" "$SMALL_HPO" ;;
         train* | compare*) set -- "$@" --set epochs=1 --set members=1 ;;
-        replay*) set -- "$@" --until 2000-01-02T12:00 ;;
+        replay*) set -- "$@" --until 2000-01-02T00:00 ;;
     esac
     command wardgraph "$@"
 }

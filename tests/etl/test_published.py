@@ -161,22 +161,6 @@ def test_a_wrong_folder_or_damaged_table_is_named_and_changes_nothing(graph, eic
     assert snapshot(graph) == before
 
 
-def test_a_dataset_survives_a_round_trip_through_meds(graph, tmp_path):
-    wardgraph.load_simulated(graph, "s", 40)
-    wardgraph.export_meds(graph, tmp_path / "out", "s")
-    assert wardgraph.load_meds(graph, tmp_path / "out", "back").simulated
-    back = measurements(graph, "back").query("feature not in ('height', 'weight')").reset_index(drop=True)
-    pd.testing.assert_frame_equal(back, measurements(graph, "s"))
-    facts = (
-        "MATCH (s:Stay {dataset: $d}) RETURN s.source_id, s.admitted_at, s.ended_at, s:Open, s.sex, s.charlson, "
-        "[(s)-[:OUTCOME]->(o) | o.id], [(s)-[r:IN_UNIT]->(u) | [u.id, r.end]], "
-        "[(s)-[:MEASURED]->(x {feature: 'sodium'}) | x.known] ORDER BY s.id"
-    )
-    assert rows(graph, facts, d="back") == rows(graph, facts, d="s")
-    with pytest.raises(wardgraph.InputError, match="exists"):
-        wardgraph.export_meds(graph, tmp_path / "out", "s")
-
-
 def test_meds_with_only_the_standard_columns_takes_no_later_death_for_the_outcome(graph, tmp_path):
     events = [
         (1, "2020-01-01 08:00", "HOSPITAL_ADMISSION", None),

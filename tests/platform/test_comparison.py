@@ -15,8 +15,8 @@ from wardgraph.tasks import read_task
 QUICK = {"members": 1, "epochs": 1}
 
 
-def test_the_command_writes_a_self_contained_report_and_its_json(ward, tmp_path):
-    rows(ward, "MATCH (u:Unit {id: 'Medical ICU'}) SET u.id = '<script>alert(1)</script>'")
+def test_the_command_writes_a_self_contained_report_and_its_json(untrained, tmp_path):
+    rows(untrained, "MATCH (u:Unit {id: 'Medical ICU'}) SET u.id = '<script>alert(1)</script>'")
     options = ["--folds", 2, "--set", "members=1", "--set", "mlp.epochs=2", "--set", "rounds=50"]
     models = "lightgbm,mlp,random"
     result = command_json("compare", "--dataset", "ward", "--models", models, *options, "--report", tmp_path / "r.html")
@@ -37,13 +37,13 @@ def test_the_command_writes_a_self_contained_report_and_its_json(ward, tmp_path)
     alerts = result["alerts"][0]
     assert 0 < alerts["deaths_caught"] <= alerts["deaths"] and 0 < alerts["median_lead_hours"] <= 72
     for kind, text in (("roc", "Sensitivity"), ("decision", "Net benefit"), ("epochs", "Accuracy")):
-        drawn = wardgraph.plot(ward, kind, tmp_path / "f.svg", comparison=tmp_path / "r.json").path.read_text()
+        drawn = wardgraph.plot(untrained, kind, tmp_path / "f.svg", comparison=tmp_path / "r.json").path.read_text()
         assert text in drawn and "SIMULATED" in drawn
     assert [row["epoch"] for row in result["epochs"]] == [1, 2]
 
 
-def test_folds_test_each_patient_once_and_a_time_split_learns_nothing_from_after_it(ward):
-    study = Study.of(read_task("rolling"), select(ward, "ward").read(), "ward")
+def test_folds_test_each_patient_once_and_a_time_split_learns_nothing_from_after_it(untrained):
+    study = Study.of(read_task("rolling"), select(untrained, "ward").read(), "ward")
     _, splits = Design(3, None, None, None, 0).splits(study)
     assert sum(split.roles.eq("test") for split in splits).eq(1).all()
     for split in splits:
@@ -55,32 +55,32 @@ def test_folds_test_each_patient_once_and_a_time_split_learns_nothing_from_after
     assert study.stays.admitted_at[study.stays.table["patient"].map(split.roles) == "test"].min() >= cut
 
 
-def test_both_papers_run_on_their_cohorts_and_a_retrospective_model_cannot_score(ward):
-    wardgraph.load_simulated(ward, "papers", stays=700, seed=4)
+def test_both_papers_run_on_their_cohorts_and_a_retrospective_model_cannot_score(untrained):
+    wardgraph.load_simulated(untrained, "papers", stays=700, seed=4)
     for name in ("aki-d", "covid-icu"):
-        wardgraph.create_cohort(ward, name, "papers", name)
-    first = wardgraph.compare(ward, "papers", "kgdal,logistic", "kgdal-paper", cohort="aki-d", settings=QUICK)
+        wardgraph.create_cohort(untrained, name, "papers", name)
+    first = wardgraph.compare(untrained, "papers", "kgdal,logistic", "kgdal-paper", cohort="aki-d", settings=QUICK)
     assert first.protocols["points"][0] <= 30 * first.flow["stays"].iloc[-1]
     assert json.loads(first.models["settings"][0])["units"] == 8 and "no sign of dialysis" in set(first.flow["step"])
-    second = wardgraph.compare(ward, "papers", "hgm,mlp", "hgm-paper", cohort="covid-icu", settings=QUICK)
+    second = wardgraph.compare(untrained, "papers", "hgm,mlp", "hgm-paper", cohort="covid-icu", settings=QUICK)
     assert second.retrospective and second.protocols["task"].tolist() == [f"hgm-paper:{h}" for h in (6, 12, 24, 48)]
-    wardgraph.train(ward, "hgm", "papers", "hindsight", "hgm-paper:12", settings=QUICK)
-    assert "retrospective" in wardgraph.evaluate(ward, "hindsight").label
+    wardgraph.train(untrained, "hgm", "papers", "hindsight", "hgm-paper:12", settings=QUICK)
+    assert "retrospective" in wardgraph.evaluate(untrained, "hindsight").label
     with pytest.raises(wardgraph.InputError, match="cannot score a ward"):
-        wardgraph.score(ward, "papers", "hindsight")
+        wardgraph.score(untrained, "papers", "hindsight")
 
 
-def test_tongjis_empty_windows_are_counted_and_left_out(ward, real_data, pytestconfig):
+def test_tongjis_empty_windows_are_counted_and_left_out(untrained, real_data, pytestconfig):
     workbook = list((real_data / "tongji-covid").glob("*.xlsx"))
-    wardgraph.load_table(ward, workbook, "tongji", pytestconfig.rootpath / "docs/examples/tongji.toml")
-    result = wardgraph.compare(ward, "tongji", "logistic", "hgm-paper", settings={"members": 1})
+    wardgraph.load_table(untrained, workbook, "tongji", pytestconfig.rootpath / "docs/examples/tongji.toml")
+    result = wardgraph.compare(untrained, "tongji", "logistic", "hgm-paper", settings={"members": 1})
     assert result.flow.query("step == 'no data in any window'")["stays"].tolist() == [57, 83, 137, 241]
 
 
-def test_rolling_trains_on_the_mimic3_demo_and_names_what_another_dataset_lacks(ward, real_data):
-    wardgraph.load_mimic3(ward, real_data / "mimic3-demo", "mimic")
-    wardgraph.train(ward, "logistic", "mimic", "real", settings={"members": 1})
-    elsewhere = wardgraph.evaluate(ward, "real", "ward")
+def test_rolling_trains_on_the_mimic3_demo_and_names_what_another_dataset_lacks(untrained, real_data):
+    wardgraph.load_mimic3(untrained, real_data / "mimic3-demo", "mimic")
+    wardgraph.train(untrained, "logistic", "mimic", "real", settings={"members": 1})
+    elsewhere = wardgraph.evaluate(untrained, "real", "ward")
     assert elsewhere.protocol == "unseen" and "gcs_motor" in elsewhere.missing_inputs
     assert "lactate" not in elsewhere.missing_inputs
 
@@ -99,6 +99,6 @@ def test_rolling_trains_on_the_mimic3_demo_and_names_what_another_dataset_lacks(
         ({"models": "lstm", "settings": {"device": "abacus"}}, "cannot use the device"),
     ],
 )
-def test_a_mistake_is_named(ward, options, message):
+def test_a_mistake_is_named(untrained, options, message):
     with pytest.raises(wardgraph.InputError, match=message):
-        wardgraph.compare(ward, "ward", **options)
+        wardgraph.compare(untrained, "ward", **options)

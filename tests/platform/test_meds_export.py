@@ -185,6 +185,8 @@ def test_a_table_with_dates_survives(graph, tmp_path):
 def test_simulated_stays_survive(graph, tmp_path):
     wardgraph.load_simulated(graph, "simulated", 10)
     assert assert_round_trip(graph, "simulated", tmp_path / "out").simulated
+    with pytest.raises(wardgraph.InputError, match="exists"):
+        wardgraph.export_meds(graph, tmp_path / "out", "simulated")
 
 
 def test_physionet2012_survives_with_no_invented_time(graph, real_data, tmp_path):

@@ -51,19 +51,19 @@ def quick(kind):
 
 
 @pytest.fixture(scope="module")
-def study(ward):
+def study(untrained):
     random = np.random.default_rng(0)
     dies = random.random(600) < 0.3
     values = [(stay, *value) for stay, d in zip(ROLES.index, dies, strict=True) for value in history(random, d)]
     ended = NOW + HOUR * random.choice([3, 20], 600)
     load_rows(
-        ward,
+        untrained,
         "planted",
         stays={"stay": ROLES.index, "admitted_at": T0, "age": 60.0},
         outcomes={"stay": ROLES.index, "outcome": np.where(dies, "death", "discharge"), "ended_at": ended},
         measurements=pd.DataFrame(values, columns=["stay", "item", "measured_at", "known_at", "value"]),
     )
-    return Study.of(TASK, select(ward, "planted").read(), "planted")
+    return Study.of(TASK, select(untrained, "planted").read(), "planted")
 
 
 @pytest.fixture(scope="module", params=KINDS)
@@ -72,11 +72,11 @@ def kind(request):
 
 
 @pytest.fixture(scope="module")
-def model(ward, study, kind):
+def model(untrained, study, kind):
     """As it comes back from the graph."""
     split = ROLES.rename_axis("patient").reset_index(name="split")
-    wardgraph.train(ward, kind, "planted", kind, TASK, split, settings=quick(kind))
-    return read_model(ward, kind).model
+    wardgraph.train(untrained, kind, "planted", kind, TASK, split, settings=quick(kind))
+    return read_model(untrained, kind).model
 
 
 def test_no_model_is_left_out():
@@ -112,9 +112,9 @@ def test_removing_the_top_reason_moves_the_score_more_than_removing_another(mode
     assert (np.sign(fall(top)) == np.sign(reasons[np.arange(len(cut)), top])).mean() > 0.8
 
 
-def test_a_seed_gives_the_same_model_and_the_graph_gives_it_back_unchanged(model, ward, study, kind):
+def test_a_seed_gives_the_same_model_and_the_graph_gives_it_back_unchanged(model, untrained, study, kind):
     folds = study.folds(complete(ROLES, study.died, TASK, 0))
-    fresh = new_model(kind, TASK, quick(kind)).fit(folds, Knowledge(ward))
+    fresh = new_model(kind, TASK, quick(kind)).fit(folds, Knowledge(untrained))
     assert (fresh.predict(study.samples.windows) == model.predict(study.samples.windows)).all()
     assert type(model).load(fresh.save()).save() == model.save()
 

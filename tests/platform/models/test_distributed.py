@@ -26,7 +26,7 @@ main()
 """
 
 
-def test_two_processes_each_run_half_of_a_batch_and_reach_the_weights_of_one(ward, tmp_path):
+def test_two_processes_each_run_half_of_a_batch_and_reach_the_weights_of_one(untrained, tmp_path):
     (tmp_path / "job.py").write_text(SCRIPT)
     options = [f"--set={key}={value}" for key, value in SETTINGS.items()]
     train = ["train", "hgm", "--dataset", "ward", "--task", "hospital-48h", "--name", "two-hgm", *options]
@@ -36,7 +36,7 @@ def test_two_processes_each_run_half_of_a_batch_and_reach_the_weights_of_one(war
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("model: two-hgm\nkind") == 1
     for kind in KINDS:
-        wardgraph.train(ward, kind, "ward", f"one-{kind}", "hospital-48h", settings=SETTINGS)
-        one, two = (safetensors.numpy.load(read_model(ward, f"{n}-{kind}").model.save()) for n in ("one", "two"))
+        wardgraph.train(untrained, kind, "ward", f"one-{kind}", "hospital-48h", settings=SETTINGS)
+        one, two = (safetensors.numpy.load(read_model(untrained, f"{n}-{kind}").model.save()) for n in ("one", "two"))
         for name in one.keys() - {"header", "cutoffs"}:
             np.testing.assert_allclose(two[name], one[name], atol=1e-4, err_msg=f"{kind} {name}")

@@ -26,21 +26,23 @@ def test_the_loss_equals_the_equation_pair_by_pair():
     assert found.item() == pytest.approx(np.mean(sides))
 
 
-def test_a_batch_encodes_each_window_once_with_neighbours_of_both_outcomes(ward):
-    samples = Study.of(read_task("rolling"), select(ward, "ward").read(), "ward").samples
-    graph = Knowledge(ward).outcome_graph(sorted(set(samples.windows.stay_ids)))
+def test_a_batch_encodes_each_window_once_with_neighbours_of_both_outcomes(untrained):
+    samples = Study.of(read_task("rolling"), select(untrained, "ward").read(), "ward").samples
+    graph = Knowledge(untrained).outcome_graph(sorted(set(samples.windows.stay_ids)))
     survivors = np.flatnonzero(samples.labels[:, -1] == 0)[:64]
     encoded, _ = GraphLesson(samples, graph, HgmSettings()).batch(survivors, np.random.default_rng(0))
     assert len(set(encoded)) == len(encoded) <= 64 + 60 and set(survivors) <= set(encoded)
     assert samples.labels[encoded, 0].sum() >= 8
 
 
-def test_its_vectors_are_written_back_for_training_stays_and_outcomes(ward):
-    training = wardgraph.train(ward, "hgm", "ward", "h", "hospital-48h", test=0.3, settings={"members": 1, "epochs": 2})
+def test_its_vectors_are_written_back_for_training_stays_and_outcomes(untrained):
+    training = wardgraph.train(
+        untrained, "hgm", "ward", "h", "hospital-48h", test=0.3, settings={"members": 1, "epochs": 2}
+    )
     vectors = "MATCH (e:Embedding {model: 'h'}), (n)-[:HAS_VECTOR]->(v:Vector {embedding: e.id})"
-    assert sorted(rows(ward, f"{vectors} WHERE n:Outcome RETURN n.id, size(v.values)")) == [
+    assert sorted(rows(untrained, f"{vectors} WHERE n:Outcome RETURN n.id, size(v.values)")) == [
         ("death", 32),
         ("discharge", 32),
     ]
     learned = training.patients.set_index("role")["patients"]["train"]
-    assert one(ward, f"{vectors} WHERE n:Stay RETURN count(DISTINCT n.patient)") == learned
+    assert one(untrained, f"{vectors} WHERE n:Stay RETURN count(DISTINCT n.patient)") == learned

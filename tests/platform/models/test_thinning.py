@@ -69,18 +69,18 @@ def test_every_window_is_used_where_the_budget_allows():
     assert choose_windows(samples_of([3] * 20), 60, np.random.default_rng(0)).tolist() == list(range(60))
 
 
-def test_the_log_and_the_stored_model_give_the_windows_that_were_used(ward, tables, caplog):
+def test_the_log_and_the_stored_model_give_the_windows_that_were_used(untrained, tables, caplog):
     caplog.set_level(logging.INFO)
     settings = {"members": 1, "windows_per_stay": 3}
-    details = wardgraph.train(ward, "logistic", "ward", "thin", settings=settings).details
+    details = wardgraph.train(untrained, "logistic", "ward", "thin", settings=settings).details
     [table] = tables
     assert (details["windows_used"], details["columns"]) == table.rows.shape
     assert 3 * details["stays"] <= details["windows_used"] < 4 * details["stays"] < details["windows"]
     assert f"Using {len(table.rows)} of {details['windows']} windows, from all {details['stays']} stays" in caplog.text
-    assert read_model(ward, "thin").model.describe() == details
+    assert read_model(untrained, "thin").model.describe() == details
 
 
-def test_a_table_too_large_for_the_default_still_has_every_stay(ward, tables, monkeypatch):
+def test_a_table_too_large_for_the_default_still_has_every_stay(untrained, tables, monkeypatch):
     monkeypatch.setattr(thinning, "_CELLS_OF_A_LARGE_TABLE", 1_000)
-    details = wardgraph.train(ward, "logistic", "ward", "large", settings={"members": 1}).details
+    details = wardgraph.train(untrained, "logistic", "ward", "large", settings={"members": 1}).details
     assert details["stays"] <= len(tables[0].rows) < 2 * details["stays"]
