@@ -136,7 +136,9 @@ def add(
             changes = repair(graph, begun.dataset, staging.catalogue, history, given, begun.delivery)
             finish_repair(graph, history, given.joint_files, run, account)
         else:
-            receipts = Receipts(begun.delivery, given.receipts(begun.delivery), begun.again)
+            # The same files may be loading in another process, except through the inbox, which has a lock.
+            may_be_stored = begun.again or arrival is None
+            receipts = Receipts(begun.delivery, given.receipts(begun.delivery), may_be_stored)
             changes = Changes(*write_load(graph, staging, begun.dataset, begun.delivery, receipts))
         stays = kept_ids(staging, dataset)
     changed = changes.new_values > 0 or changes.repaired_stays > 0

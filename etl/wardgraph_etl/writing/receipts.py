@@ -126,7 +126,7 @@ class Receipt:
 
 @dataclass(frozen=True)
 class Receipts:
-    """The receipts of one load, by stay id in order of number. If it is run `again`, some may be stored already."""
+    """The receipts of one load, by stay id in order of number. If `again`, some may be stored already."""
 
     delivery: Delivery
     by_stay: Iterator[tuple[str, list[Receipt]]]
