@@ -191,13 +191,10 @@ def _cautions(graph: Graph, source: Source, existing: Dataset | None, history: H
         cautions.append(f"Dataset {existing.id!r} is simulated, so these rows are labelled as simulated too.")
     if existing and history and history.has_untraced and history.still_untraced:
         cautions.append(not_fully_repaired(graph, existing.id, history))
-    if (
-        existing
-        and history
-        and source.mapping
-        and (unmended := left_unmended(graph, existing.id, history, source.mapping))
-    ):
-        cautions.append(unmended)
+    if existing and history and source.mapping:
+        unmended = left_unmended(graph, existing.id, history, source.mapping)
+        if unmended:
+            cautions.append(unmended)
     if history and history.parted_files and all(map(history.first_load_of, history.files)):
         cautions.append(
             "Some of these files were first loaded with others that give the same stays' outcomes or ages. Only their "

@@ -36,9 +36,8 @@ def tie_units_to_values(db: Database, layout: Layout, catalogue: Catalogue) -> N
         cell = f"c{place}"
         has_more = f"try_cast({cell} AS DOUBLE) IS NULL AND regexp_matches({cell}, '{_NUMBER_AND_REST}')"
         if first_cell(db, layout.cells, cell, has_more):
-            _update(
-                db, layout, f"{cell} = regexp_extract({cell}, '{_FLAGGED}', 1)", f"regexp_matches({cell}, '{_FLAGGED}')"
-            )
+            without_flag = f"regexp_extract({cell}, '{_FLAGGED}', 1)"
+            _update(db, layout, f"{cell} = {without_flag}", f"regexp_matches({cell}, '{_FLAGGED}')")
             _move_units(db, layout, place, units)
 
 

@@ -27,7 +27,9 @@ def read_cells(db: Database, layout: Layout) -> None:
 
 def _join_half_of_day(db: Database, layout: Layout) -> None:
     """A column that holds only AM and PM belongs to the time of the measurement."""
-    for place in layout.unknown if len(layout.places("time")) == 1 else ():
+    if len(layout.places("time")) != 1:
+        return
+    for place in layout.unknown:
         halves = {cell.lower() for cell in layout.head(place)}
         if halves and halves <= {"am", "pm"}:
             time = layout.cell("time")

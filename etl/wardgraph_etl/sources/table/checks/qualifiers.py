@@ -156,7 +156,8 @@ def _ask_about_words(
     if is_a_status or len(texts) > _MOST_CATEGORIES:
         return is_a_status
 
-    for kind in {specimen_kind(text) for text in texts} if not layout.has("specimen") else ():
+    unread_specimens = set() if layout.has("specimen") else {specimen_kind(text) for text in texts}
+    for kind in unread_specimens:
         misread = [reading for reading in read if _is_misread(reading, kind)]
         if fluids := [text for text in texts_beside(misread) if specimen_kind(text) == kind]:
             layout.ask_if(place, f"holds {_listed(fluids)}, which may say what a test was made on", "specimen")

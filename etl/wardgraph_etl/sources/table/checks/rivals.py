@@ -34,9 +34,9 @@ def settle_rival_roles(db: Database, layout: Layout) -> None:
         rivals = layout.places(role)
         if len(rivals) > 1:
             text = f'{layout.sheet.name}: {layout.named(rivals)} could each be "{role}".'
-            advice = "Set one of them to that." + " If they are parts of one time, join them in the file." * (
-                role == "time"
-            )
+            advice = "Set one of them to that."
+            if role == "time":
+                advice += " If they are parts of one time, join them in the file."
             layout.ask(f"{text} {_advice(layout, rivals, advice)}", rivals)
             for place in rivals:
                 layout.offer(place, Column(role=role), IGNORE)
